@@ -5,7 +5,8 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{error, fmt};
 
-use tokio::task::JoinError;
+use tokio::sync::oneshot;
+use tokio::task::{JoinError, JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -90,7 +91,9 @@ impl Tasks {
         E: From<JoinError> + Send + 'static,
     {
         let tracker = self.tracker.clone();
-        Task(Box::pin(async move { AbortOnDropHandle::new(tracker.spawn(work)).await? }))
+        Task(Box::pin(join(move |result| {
+            tracker.spawn(async move { drop(result.send(work.await)) })
+        })))
     }
 
     /// A job that hands `work` to tokio's blocking pool on its first poll, and cancels the token
@@ -106,7 +109,7 @@ impl Tasks {
     /// # Cancel safety
     ///
     /// If the job is dropped while `work` still waits for a thread, `work` never runs. Otherwise it
-    /// goes on until it returns, and its result is dropped.
+    /// goes on until it returns, and counts as running until its result has been dropped.
     ///
     /// # Examples
     ///
@@ -138,7 +141,16 @@ impl Tasks {
         Task(Box::pin(async move {
             let token = CancellationToken::new();
             let _cancel_on_drop = token.clone().drop_guard();
-            AbortOnDropHandle::new(tracker.spawn_blocking(move || work(token))).await?
+            join(move |result| {
+                // A tuple drops its fields in order, so the work counts until all of it is gone.
+                // Not `TaskTracker::spawn_blocking`, which wasm targets lack.
+                let counted = (move || drop(result.send(work(token))), tracker.token());
+                tokio::task::spawn_blocking(move || {
+                    let (work, _count) = { counted };
+                    work();
+                })
+            })
+            .await
         }))
     }
 
@@ -204,6 +216,16 @@ impl Tasks {
             _ => Ok(()),
         }
     }
+}
+
+/// Spawns work and waits for it. The result comes by a channel and not as the task's output, which
+/// tokio would drop only after the work has ceased to count as running.
+async fn join<T, E: From<JoinError>>(
+    spawn: impl FnOnce(oneshot::Sender<Result<T, E>>) -> JoinHandle<()>,
+) -> Result<T, E> {
+    let (sender, mut result) = oneshot::channel();
+    AbortOnDropHandle::new(spawn(sender)).await?;
+    result.try_recv().expect("work that ran to its end has sent its result")
 }
 
 impl Default for Tasks {

@@ -174,3 +174,36 @@ async fn work_that_starts_just_after_a_wait_has_succeeded_is_not_its_error() {
     assert!(poll!(&mut later).is_pending());
     assert_eq!(wait.await, Ok(()));
 }
+
+/// Says when its drop has begun, and then stays in it until it is let go.
+struct SlowToDrop(Option<oneshot::Sender<()>>, mpsc::Receiver<()>);
+
+impl Drop for SlowToDrop {
+    fn drop(&mut self) {
+        self.0.take().unwrap().send(()).unwrap();
+        _ = self.1.recv_timeout(PATIENCE);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn abandoned_work_counts_until_its_result_has_been_dropped() {
+    for is_blocking in [true, false] {
+        let tasks = Tasks::new();
+        let ((begin, begun), (tell, dropping)) = (oneshot::channel(), oneshot::channel());
+        let ((go_on, gate), (let_go, held)) = (mpsc::channel::<()>(), mpsc::channel());
+        let work = move || {
+            begin.send(()).unwrap();
+            _ = gate.recv();
+            io::Result::Ok(SlowToDrop(Some(tell), held))
+        };
+        let mut job =
+            if is_blocking { tasks.run_blocking(|_| work()) } else { tasks.run(async { work() }) };
+        assert!(poll!(&mut job).is_pending());
+        begun.await.unwrap();
+        drop((job, go_on));
+        dropping.await.unwrap();
+        assert_eq!(tasks.running(), 1);
+        drop(let_go);
+        assert_eq!(tasks.wait(PATIENCE).await, Ok(()));
+    }
+}
