@@ -6,6 +6,8 @@ use std::task::{Context, Poll};
 
 use pin_project::pin_project;
 
+use crate::engine::{HasEngine, Turning};
+
 /// The future of [`Window::alongside`](crate::Window::alongside) and
 /// [`Outcomes::alongside`](crate::Outcomes::alongside). It gives the output of the work `W`, and
 /// keeps the window `S` turning meanwhile.
@@ -29,27 +31,24 @@ pub struct Alongside<'a, S, W> {
     work: W,
 }
 
-/// A stream that can take a turn without handing anything over.
-pub(crate) trait Turn {
-    fn poll_alongside<W: Future>(
-        &mut self,
-        cx: &mut Context<'_>,
-        work: Pin<&mut W>,
-    ) -> Poll<W::Output>;
-}
-
 impl<'a, S, W> Alongside<'a, S, W> {
     pub(crate) fn new(window: &'a mut S, work: W) -> Self {
         Self { window, work }
     }
 }
 
-impl<S: Turn, W: Future> Future for Alongside<'_, S, W> {
+impl<S: HasEngine, W: Future> Future for Alongside<'_, S, W> {
     type Output = W::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<W::Output> {
         let this = self.project();
-        this.window.poll_alongside(cx, this.work)
+        let engine = this.window.engine();
+        let poll = engine.turn_alongside(cx).run(|| this.work.poll(cx));
+        match poll {
+            Poll::Ready(_) => engine.step_aside(),
+            Poll::Pending => engine.wait_alongside(cx),
+        }
+        poll
     }
 }
 

@@ -1,113 +1,133 @@
 //! The one state machine behind every adapter: its state and settings.
 //!
-//! [`turn`] moves it forward, and [`ending`] is what a trigger does to it.
+//! [`turn`] moves it forward, [`handover`] answers the consumer, and [`ending`] is what a trigger
+//! does to it.
 //!
 //! # Invariants
 //!
-//! 1. A job starts only while `running < limit` and `outstanding < limit + backlog`.
+//! 1. A job starts only while `running < limit` and `outstanding < limit + backlog`. The second
+//!    does not bind the job that all of an ordered window's outputs wait for.
 //! 2. Every job that has started is counted as finished, is counted as cancelled, or has its ticket
 //!    in `slots`. This holds whenever foreign code runs, since that may panic.
-//! 3. `source` is `None` once it has ended or a trigger has fired, and then nothing starts.
-//! 4. With no source and nothing running the batch is *settled*: `delivery` has no gaps and holds
-//!    all that is left to hand over, and `end` no longer changes.
+//! 3. Jobs come from `feed` alone, and only while its supply is live.
+//! 4. With the supply done and nothing running the batch is *settled*: `delivery` holds all that is
+//!    left to hand over, and only a panic can still change `end`.
 //! 5. No field names an associated type, and no struct has bounds. Otherwise the compiler cannot
 //!    prove a window of borrowing jobs `Send` inside an `async` block.
 
-mod budget;
+#[cfg_attr(not(feature = "tokio"), path = "engine/no_coop.rs")]
+pub(crate) mod coop;
 mod delivery;
 mod ending;
 #[cfg(all(test, not(inflight_loom)))]
 mod far_positions;
+mod feed;
+mod handover;
 mod ledger;
 #[cfg(all(test, inflight_loom))]
 mod loom_models;
+mod pace;
 mod pinned;
 mod slots;
-mod sync;
 mod triggers;
 mod turn;
+mod turning;
+mod view;
 mod wake_queue;
+mod yields;
 
 use std::fmt;
-use std::pin::Pin;
 
-use futures_core::Stream;
-
-use self::budget::{LastTurn, Pace};
 use self::delivery::Delivery;
 pub(crate) use self::delivery::Order;
+use self::feed::Feed;
 use self::ledger::Ledger;
+use self::pace::Pace;
 use self::slots::Slots;
 pub(crate) use self::triggers::Trigger;
 use self::triggers::{Rules, Signals};
+use self::turn::{LastTurn, Pass};
+pub(crate) use self::turning::{HasEngine, Turning};
+pub(crate) use self::view::{Accounts, Outputs, View};
 use self::wake_queue::WakeQueue;
+pub(crate) use self::yields::TaskId;
+use self::yields::Yields;
+use crate::source::{Source, Supply};
 use crate::{End, Report};
 
-/// `Id` is what an outcome is labelled with: `()` for a plain window, which costs nothing.
-pub(crate) struct Engine<St, Fut, Out, Id> {
+/// `V` is the [`View`], and `Id` what it labels a job with: `()` for a plain window.
+pub(crate) struct Engine<St, Fut, Out, Id, V> {
     // Jobs come first, so that they are dropped before the source that they may rely on.
     slots: Slots<Fut, Id>,
     delivery: Delivery<Id, Out>,
-    source: Option<Pin<Box<St>>>,
+    pub(crate) feed: Feed<St>,
     wakes: WakeQueue,
-    /// The slots that the pass under way has yet to poll, from the back.
-    pass: Vec<u32>,
-    /// `delivery.handed` when that pass began.
-    pass_began: u64,
+    pass: Pass,
     pub(crate) rules: Rules<Out>,
     signals: Option<Box<Signals>>,
-    pace: Pace,
+    pub(crate) view: V,
     pub(crate) ledger: Ledger,
-    /// Whether cancelled jobs, and outputs behind a gap, are handed over too.
-    accounts_for_all: bool,
+    pace: Pace,
+    yields: Yields,
+    last_turn: LastTurn,
+    /// The task behind the waker of this turn, if a driver keeps the window turning for it.
+    pub(crate) driver: Option<TaskId>,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
     end: Option<End>,
     terminated: bool,
 }
 
 // The source and the jobs are pinned in boxes, and nothing else is ever pinned.
-impl<St, Fut, Out, Id> Unpin for Engine<St, Fut, Out, Id> {}
+impl<St, Fut, Out, Id, V> Unpin for Engine<St, Fut, Out, Id, V> {}
 
-impl<St, Fut, Out, Id> Engine<St, Fut, Out, Id> {
+impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
+    #[inline]
     #[track_caller]
-    pub(crate) fn new(source: St, order: Order, limit: usize, backlog: usize) -> Self {
+    pub(crate) fn new(source: St, view: V, order: Order, limit: usize, backlog: usize) -> Self {
         Self {
             ledger: Ledger::new(limit, backlog),
             slots: Slots::new(),
             delivery: Delivery::new(order),
-            source: Some(Box::pin(source)),
+            feed: Feed::new(source),
             wakes: WakeQueue::new(),
-            pass: Vec::new(),
-            pass_began: 0,
+            pass: Pass::default(),
             rules: Rules::new(),
             signals: None,
+            view,
             pace: Pace::new(),
-            accounts_for_all: false,
+            yields: Yields::new(),
+            last_turn: LastTurn::Never,
+            driver: None,
             end: None,
             terminated: false,
         }
     }
 
-    /// The same engine, with an outcome labelled `NewId` for every job.
+    /// The same engine, with an outcome for every job.
     #[track_caller]
-    pub(crate) fn accounting<NewId>(self) -> Engine<St, Fut, Out, NewId> {
+    pub(crate) fn accounting<NewId>(
+        self,
+        label: fn(&mut Fut, u64) -> NewId,
+    ) -> Engine<St, Fut, Out, NewId, Accounts<Fut, NewId>> {
         assert!(
-            self.pace.last_turn == LastTurn::Never,
+            self.last_turn == LastTurn::Never,
             "this window has been polled, so its jobs cannot all be accounted for: \
              call `outcomes` or `job_outcomes` before the first poll"
         );
         Engine {
             slots: Slots::new(),
             delivery: Delivery::new(self.delivery.order),
-            source: self.source,
+            feed: self.feed,
             wakes: self.wakes,
             pass: self.pass,
-            pass_began: self.pass_began,
             rules: self.rules,
             signals: self.signals,
-            pace: self.pace,
+            view: Accounts { label },
             ledger: self.ledger,
-            accounts_for_all: true,
+            pace: self.pace,
+            yields: self.yields,
+            last_turn: self.last_turn,
+            driver: self.driver,
             end: self.end,
             terminated: self.terminated,
         }
@@ -129,13 +149,18 @@ impl<St, Fut, Out, Id> Engine<St, Fut, Out, Id> {
     pub(crate) fn report(&self) -> Report {
         Report {
             started: self.ledger.started,
-            finished: self.ledger.finished,
+            finished: self.ledger.finished(),
             cancelled: self.ledger.cancelled,
-            running: self.ledger.running(),
+            running: self.ledger.running,
+            waiting: self.feed.waiting(),
             peak_running: self.slots.peak(),
             peak_outstanding: self.ledger.peak_outstanding,
-            end: self.end.or(self.is_settled().then_some(End::Exhausted)),
+            end: self.end(),
         }
+    }
+
+    pub(crate) fn end(&self) -> Option<End> {
+        self.end.or(self.is_settled().then_some(End::Exhausted))
     }
 
     pub(crate) fn is_terminated(&self) -> bool {
@@ -144,22 +169,23 @@ impl<St, Fut, Out, Id> Engine<St, Fut, Out, Id> {
 
     #[inline]
     fn is_settled(&self) -> bool {
-        self.source.is_none() && self.ledger.running() == 0
+        self.feed.supply() == Supply::Done && self.ledger.running == 0
     }
 
     pub(crate) fn size_hint(&self) -> (usize, Option<usize>)
     where
-        St: Stream,
+        St: Source,
+        V: View<Fut, Out, Id>,
     {
+        let held = self.ledger.running + self.delivery.len();
         if self.is_settled() {
-            return (self.delivery.len(), Some(self.delivery.len()));
+            return (held, Some(held));
         }
-        let held = (self.ledger.started - self.delivery.handed) as usize;
-        let (low, high) = self.source.as_ref().map_or((0, Some(0)), |source| source.size_hint());
-        let has_panicked = self.pace.last_turn == LastTurn::UnderWay;
+        let (low, high) = self.feed.jobs_left();
+        let has_panicked = self.last_turn == LastTurn::UnderWay;
         let low = if !self.rules.any() && self.signals.is_none() && !has_panicked {
             low.saturating_add(held)
-        } else if self.accounts_for_all {
+        } else if V::ACCOUNTS_FOR_ALL {
             held
         } else {
             0

@@ -1,9 +1,9 @@
-//! The three entry points.
+//! The entry points.
 
 use futures_core::Stream;
 
-use crate::Window;
 use crate::engine::Order;
+use crate::{TryJob, TrySource, Window};
 
 /// The default backlog of the ordered forms, per slot. `docs/benchmarks.md` shows what other
 /// values gain and lose.
@@ -142,6 +142,76 @@ pub trait InflightExt: Stream {
         Self::Item: Future<Output = Result<T, E>>,
     {
         self.buffer_ordered(n).fail_fast()
+    }
+
+    /// Like [`buffer_completed`](Self::buffer_completed), for a source that can fail.
+    ///
+    /// An `Err` from the source is a job that fails at once, in its own position. Rules, outcomes
+    /// and counts treat it like any other. Without a rule the source is polled again, so end a
+    /// source that can fail for ever with [`Window::fail_fast`] or [`Window::drain_when`].
+    ///
+    /// futures' `try_buffer_unordered` hands such an error over ahead of every output. Here the
+    /// outputs of jobs that finished before it come first, and the window fills meanwhile.
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use futures::{StreamExt, TryStreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let listing = stream::iter([Ok("a.txt"), Err("no second page"), Ok("b.txt")]);
+    /// let sizes = listing.map_ok(|name| async move { Ok(name.len()) }).try_buffer_completed(8);
+    /// assert_eq!(sizes.fail_fast().collect::<Vec<_>>().await, [Ok(5), Err("no second page")]);
+    /// # });
+    /// ```
+    #[track_caller]
+    fn try_buffer_completed<Fut, T, E>(
+        self,
+        n: usize,
+    ) -> Window<TrySource<Self>, TryJob<Fut, E>, Result<T, E>>
+    where
+        Self: Stream<Item = Result<Fut, E>> + Sized,
+        Fut: Future<Output = Result<T, E>>,
+    {
+        TrySource::new(self).buffer_completed(n)
+    }
+
+    /// Like [`buffer_ordered`](Self::buffer_ordered), for a source that can fail.
+    ///
+    /// An `Err` from the source is a job that fails at once, as under
+    /// [`try_buffer_completed`](Self::try_buffer_completed). It keeps its place in the order, where
+    /// futures' `try_buffered` lets it overtake the jobs that still run. With
+    /// [`Window::fail_fast`] it arrives at once, and ends the batch.
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use futures::{StreamExt, TryStreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let lines = stream::iter([Ok("one"), Err("unreadable"), Ok("three")]);
+    /// let lengths = lines.map_ok(|line| async move { Ok(line.len()) }).try_buffer_ordered(8);
+    /// assert_eq!(lengths.collect::<Vec<_>>().await, [Ok(3), Err("unreadable"), Ok(5)]);
+    /// # });
+    /// ```
+    #[track_caller]
+    fn try_buffer_ordered<Fut, T, E>(
+        self,
+        n: usize,
+    ) -> Window<TrySource<Self>, TryJob<Fut, E>, Result<T, E>>
+    where
+        Self: Stream<Item = Result<Fut, E>> + Sized,
+        Fut: Future<Output = Result<T, E>>,
+    {
+        TrySource::new(self).buffer_ordered(n)
     }
 }
 

@@ -54,6 +54,19 @@ impl<Id, F> Job<Id, F> {
         self.id.as_ref().expect("a job outside a window has its id")
     }
 
+    /// Takes the job apart: for example one that never started, to save its id.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use futures_inflight::Job;
+    /// let (id, future) = Job::new("answer", async { 42 }).into_parts();
+    /// assert_eq!((id, futures::executor::block_on(future)), ("answer", 42));
+    /// ```
+    pub fn into_parts(mut self) -> (Id, F) {
+        (self.take_id(), self.future)
+    }
+
     pub(crate) fn take_id(&mut self) -> Id {
         self.id.take().expect("a job starts once")
     }

@@ -49,16 +49,23 @@
 mod alongside;
 mod engine;
 mod ext;
+mod fallible;
 mod job;
+#[cfg(all(test, inflight_loom))]
+mod loom_support;
+mod options;
 mod outcome;
 mod outcomes;
 mod report;
+mod source;
+mod sync;
 #[cfg(feature = "tokio")]
 mod tasks;
 mod window;
 
 pub use alongside::Alongside;
 pub use ext::InflightExt;
+pub use fallible::{TryJob, TrySource};
 pub use job::Job;
 pub use outcome::Outcome;
 pub use outcomes::Outcomes;

@@ -6,9 +6,9 @@ use std::task::{Context, Poll};
 
 use futures_core::{FusedStream, Stream};
 
-use crate::alongside::Turn;
-use crate::engine::{Engine, Trigger};
-use crate::{Alongside, Outcome, Report};
+use crate::Outcome;
+use crate::engine::{Accounts, Engine, HasEngine, Trigger, Turning};
+use crate::source::Source;
 
 /// A window that yields exactly one [`Outcome`] for each job that started, whatever ended the
 /// batch. [`Window::outcomes`](crate::Window::outcomes) and
@@ -18,8 +18,9 @@ use crate::{Alongside, Outcome, Report};
 /// jobs in completion order, then the cancelled ones in source order. A cancel or a deadline adds
 /// one last [`Outcome::Interrupted`], so that the batch does not look whole.
 ///
-/// The window's options stay in force, and memory is held only for outstanding jobs. It is always
-/// `Unpin`, and `Send` or `Sync` when its source, jobs, outputs and ids are.
+/// The window's options stay in force, and more can be added here. Rules see a job's output, not its
+/// outcome. Memory is held only for outstanding jobs. It is always `Unpin`,
+/// and `Send` or `Sync` when its source, jobs, outputs and ids are.
 ///
 /// # Panics
 ///
@@ -46,16 +47,10 @@ use crate::{Alongside, Outcome, Report};
 /// ```
 #[must_use = "a window starts no job until it is polled"]
 pub struct Outcomes<St, Fut, Out, Id> {
-    engine: Engine<St, Fut, Out, Id>,
-    /// Gives the id of a job, from the job and its position in the source.
-    label: fn(&mut Fut, u64) -> Id,
+    pub(crate) engine: Engine<St, Fut, Out, Id, Accounts<Fut, Id>>,
 }
 
 impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
-    pub(crate) fn new(engine: Engine<St, Fut, Out, Id>, label: fn(&mut Fut, u64) -> Id) -> Self {
-        Self { engine, label }
-    }
-
     /// Like [`Window::cancel_on`](crate::Window::cancel_on), for any output type. The stream ends
     /// with [`Outcome::Interrupted`].
     ///
@@ -104,97 +99,18 @@ impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
         self.engine.add_deadline(at.into());
         self
     }
-
-    /// Runs `work`, and keeps the jobs moving meanwhile. See
-    /// [`Window::alongside`](crate::Window::alongside).
-    ///
-    /// # Cancel safety
-    ///
-    /// Abandoning the future drops `work`. The window loses no outcome and restarts no clock.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use futures::{StreamExt, stream};
-    /// # use futures_inflight::InflightExt;
-    /// # futures::executor::block_on(async {
-    /// let mut outcomes = stream::iter(0..3).map(|i| async move { i }).buffer_completed(2).outcomes();
-    /// let mut saved = Vec::new();
-    /// while let Some(outcome) = outcomes.next().await {
-    ///     outcomes.alongside(async { saved.push(outcome) }).await;
-    /// }
-    /// assert_eq!(saved.len(), 3);
-    /// # });
-    /// ```
-    pub fn alongside<W: IntoFuture>(&mut self, work: W) -> Alongside<'_, Self, W::IntoFuture> {
-        Alongside::new(self, work.into_future())
-    }
-
-    /// The most jobs that may run at once: `n`.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use futures::stream;
-    /// # use futures_inflight::InflightExt;
-    /// assert_eq!(stream::iter([async {}]).buffer_completed(8).outcomes().limit(), 8);
-    /// ```
-    pub fn limit(&self) -> usize {
-        self.engine.ledger.limit()
-    }
-
-    /// Changes `n` from the next poll on. See [`Window::set_limit`](crate::Window::set_limit).
-    ///
-    /// # Panics
-    ///
-    /// If `n` is 0.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use futures::stream;
-    /// # use futures_inflight::InflightExt;
-    /// let mut outcomes = stream::iter([async {}]).buffer_completed(8).outcomes();
-    /// outcomes.set_limit(2);
-    /// assert_eq!(outcomes.limit(), 2);
-    /// ```
-    #[track_caller]
-    pub fn set_limit(&mut self, n: usize) {
-        self.engine.ledger.set_limit(n);
-    }
-
-    /// The counts so far, and why the batch ended.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use futures::{StreamExt, stream};
-    /// # use futures_inflight::InflightExt;
-    /// # futures::executor::block_on(async {
-    /// let mut outcomes = stream::iter(0..5).map(|i| async move { i }).buffer_completed(2).outcomes();
-    /// let yielded = outcomes.by_ref().count().await;
-    /// assert_eq!(outcomes.report().started, yielded as u64);
-    /// # });
-    /// ```
-    pub fn report(&self) -> Report {
-        self.engine.report()
-    }
 }
 
 impl<St, Fut, Out, Id> Stream for Outcomes<St, Fut, Out, Id>
 where
-    St: Stream<Item = Fut>,
+    St: Source<Job = Fut>,
     Fut: Future<Output = Out>,
 {
     type Item = Outcome<Id, Out>;
 
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let label = self.label;
-        match self.engine.next_output(cx, label) {
-            Some((id, output)) => Poll::Ready(Some(Outcome::Finished { id, output })),
-            None => self.engine.poll_rest(cx),
-        }
+        self.engine.poll_next(cx)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -204,7 +120,7 @@ where
 
 impl<St, Fut, Out, Id> FusedStream for Outcomes<St, Fut, Out, Id>
 where
-    St: Stream<Item = Fut>,
+    St: Source<Job = Fut>,
     Fut: Future<Output = Out>,
 {
     fn is_terminated(&self) -> bool {
@@ -212,17 +128,13 @@ where
     }
 }
 
-impl<St, Fut, Out, Id> Turn for Outcomes<St, Fut, Out, Id>
+impl<St, Fut, Out, Id> HasEngine for Outcomes<St, Fut, Out, Id>
 where
-    St: Stream<Item = Fut>,
+    St: Source<Job = Fut>,
     Fut: Future<Output = Out>,
 {
-    fn poll_alongside<W: Future>(
-        &mut self,
-        cx: &mut Context<'_>,
-        work: Pin<&mut W>,
-    ) -> Poll<W::Output> {
-        self.engine.poll_alongside(cx, self.label, work)
+    fn engine(&mut self) -> &mut impl Turning {
+        &mut self.engine
     }
 }
 

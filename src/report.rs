@@ -31,6 +31,8 @@ pub struct Report {
     pub cancelled: u64,
     /// Jobs that are running now.
     pub running: usize,
+    /// Items that were pulled or pushed, and whose jobs have not started. Only a schedule has any.
+    pub waiting: usize,
     /// The most jobs that ran at once.
     pub peak_running: usize,
     /// The most jobs that were outstanding at once.
@@ -54,6 +56,7 @@ pub struct Report {
 /// let mut window = stream::iter(0..).map(|i| async move { i }).buffer_ordered(2).stop_when(|&i| i == 3);
 /// while window.next().await.is_some() {}
 /// assert_eq!(window.report().end, Some(End::Stopped));
+/// assert_eq!(End::Stopped.to_string(), "the batch was stopped");
 /// # });
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +73,18 @@ pub enum End {
     Drained,
     /// The batch was cancelled, or reached its deadline.
     Interrupted(Interrupted),
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exhausted => f.write_str("the batch ran to its end"),
+            Self::Failed => f.write_str("the batch failed"),
+            Self::Stopped => f.write_str("the batch was stopped"),
+            Self::Drained => f.write_str("the batch was drained"),
+            Self::Interrupted(why) => why.fmt(f),
+        }
+    }
 }
 
 /// The error of a batch that was cut short from outside.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use futures::stream::{self, LocalBoxStream};
-use futures::{FutureExt, Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use futures_inflight::InflightExt;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -39,6 +39,66 @@ fn buffer_completed_does_what_buffer_unordered_does() {
         prop_assert_eq!(ours, theirs, "the same starts and outputs come at the same instants");
         Ok(())
     });
+}
+
+#[test]
+fn while_the_source_does_not_fail_try_buffer_ordered_does_what_try_buffered_does() {
+    for_each_schedule(6, |schedule| {
+        let n = schedule.limit;
+        let theirs = trace(&schedule, |source| source.map(Ok).try_buffered(n).boxed_local());
+        let ours = trace(&schedule, |source| {
+            source.map(Ok).try_buffer_ordered(n).backlog(0).boxed_local()
+        });
+        prop_assert_eq!(ours, theirs);
+        Ok(())
+    });
+}
+
+/// The differences that `docs/migrating.md` lists are the only ones.
+#[test]
+fn an_error_from_the_source_keeps_its_position_where_try_buffered_lets_it_overtake() {
+    for_each_schedule(6, |schedule| {
+        let n = schedule.limit;
+        let theirs = trace(&schedule, |source| fallible(source).try_buffered(n).boxed_local());
+        let ours = trace(&schedule, |source| {
+            fallible(source).try_buffer_ordered(n).backlog(0).boxed_local()
+        });
+        let as_a_job = trace(&schedule, |source| {
+            fallible(source).map(|job| async { job?.await }).buffered(n).boxed_local()
+        });
+        prop_assert_eq!(&ours, &as_a_job);
+
+        // Theirs takes no slot and waits for no earlier job, so nothing of theirs comes later.
+        let mut sorted = theirs.outputs.clone();
+        sorted.sort_by_key(|&(Ok(job) | Err(job), _)| job);
+        prop_assert_eq!(sorted.len(), ours.outputs.len());
+        for (theirs, ours) in sorted.iter().zip(&ours.outputs) {
+            prop_assert!(theirs.0 == ours.0 && theirs.1 <= ours.1, "{theirs:?} and {ours:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn try_buffer_completed_gives_what_try_buffer_unordered_gives_at_the_same_instants() {
+    for_each_schedule(2_000, |schedule| {
+        let n = schedule.limit;
+        let mut theirs =
+            trace(&schedule, |source| fallible(source).try_buffer_unordered(n).boxed_local());
+        let mut ours =
+            trace(&schedule, |source| fallible(source).try_buffer_completed(n).boxed_local());
+        // Within one instant, their error from the source goes ahead of finished jobs.
+        for trace in [&mut theirs, &mut ours] {
+            trace.outputs.sort_by_key(|&(output, at)| (at, output));
+        }
+        prop_assert_eq!(ours, theirs);
+        Ok(())
+    });
+}
+
+/// Puts an error in place of every fifth job.
+fn fallible(source: Source<'_>) -> impl Stream<Item = Result<LocalBoxFuture<'_, Output>, usize>> {
+    source.enumerate().map(|(at, job)| if at % 5 == 3 { Err(at) } else { Ok(job) })
 }
 
 #[derive(Clone, Debug)]

@@ -1,15 +1,15 @@
 //! Outcomes that wait for the consumer, in delivery order. No async code.
 //!
-//! Each outcome has a *place*: how many are handed over before it. In source order that is its
-//! job's position, and in completion order it is the next one not yet given out.
+//! The outcome of each job has a *place*. In source order that is the job's position, and in
+//! completion order it is the next one not yet given out. An interruption has none: it comes last.
 //!
 //! # Invariants
 //!
 //! 1. The length of `ring` is 0 or a power of two. It holds the outputs for the places from
 //!    `handed` on, each at its remainder.
-//! 2. A place that no outcome has yet, before one that is taken, is a *gap*: that job still runs.
-//!    Only source order has gaps.
-//! 3. `filled - handed` outcomes wait. With no gaps, `filled` is therefore the first empty place.
+//! 2. A place that no outcome has yet, before one that is taken, is a *gap*: that job still runs,
+//!    or has not started. Only source order has gaps.
+//! 3. The outcomes of `filled - handed` jobs wait. With no gaps, `filled` is therefore the first empty place.
 
 use super::slots::Ticket;
 use crate::{Interrupted, Outcome};
@@ -27,6 +27,7 @@ pub(super) struct Delivery<Id, Out> {
     cancelled: Vec<Ticket<Id>>,
     interruption: Option<Interrupted>,
     pub(super) order: Order,
+    /// The first place that has not been handed over.
     pub(super) handed: u64,
     filled: u64,
 }
@@ -52,7 +53,7 @@ impl<Id, Out> Delivery<Id, Out> {
     }
 
     pub(super) fn len(&self) -> usize {
-        (self.filled - self.handed) as usize
+        (self.filled - self.handed) as usize + usize::from(self.interruption.is_some())
     }
 
     #[inline]
@@ -76,13 +77,25 @@ impl<Id, Out> Delivery<Id, Out> {
     /// The next outcome, when that is known not to be an output.
     #[inline]
     pub(super) fn next_unfinished(&mut self) -> Option<Outcome<Id, Out>> {
-        let outcome = match self.cancelled.last() {
-            Some(job) if self.order == Order::Source && job.position > self.handed => return None,
-            Some(_) => Outcome::Cancelled { id: self.cancelled.pop()?.id },
-            None => Outcome::Interrupted(self.interruption.take()?),
-        };
+        if !self.has_cancelled() {
+            return self.interruption.take().map(Outcome::Interrupted);
+        }
         self.handed += 1;
-        Some(outcome)
+        self.cancelled.pop().map(|job| Outcome::Cancelled { id: job.id })
+    }
+
+    #[inline]
+    fn has_cancelled(&self) -> bool {
+        let is_next = |job: &Ticket<Id>| job.position == self.handed;
+        self.cancelled.last().is_some_and(|job| self.order == Order::Completion || is_next(job))
+    }
+
+    /// Passes over the places of items that never started. No job may be running.
+    pub(super) fn skip_gap(&mut self) {
+        while self.handed < self.filled && !self.has_output() && !self.has_cancelled() {
+            self.handed += 1;
+            self.filled += 1;
+        }
     }
 
     /// Returns the output, for the rules to look at.
@@ -98,9 +111,8 @@ impl<Id, Out> Delivery<Id, Out> {
         self.cancelled.extend(jobs);
     }
 
-    /// There must be no gaps.
+    /// No job may be running.
     pub(super) fn interrupted(&mut self, why: Interrupted) {
-        self.filled += 1;
         self.interruption = Some(why);
     }
 

@@ -1,14 +1,13 @@
 //! What a trigger does to the batch.
 
-use std::task::{Context, Poll};
+use std::task::Context;
 
-use futures_core::Stream;
-
-use super::budget::unconstrained;
-use super::{Engine, Order, Trigger};
+use super::feed::Closer;
+use super::{Engine, Order, Trigger, View, coop};
+use crate::source::{Closing, Source};
 use crate::{End, Interrupted};
 
-impl<St: Stream, Fut, Out, Id> Engine<St, Fut, Out, Id> {
+impl<St: Source, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
     #[inline]
     pub(super) fn look_at_signals(&mut self, cx: &mut Context<'_>) {
         if self.signals.is_some() && !self.is_settled() {
@@ -21,25 +20,22 @@ impl<St: Stream, Fut, Out, Id> Engine<St, Fut, Out, Id> {
 
     #[cold]
     fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
-        // A full window has not asked its source for more, so it may be done without knowing it.
-        let already_done = self.ledger.running() == 0
-            && self.source.as_mut().is_some_and(|source| {
-                source.size_hint().1 == Some(0)
-                    && matches!(unconstrained(|| source.as_mut().poll_next(cx)), Poll::Ready(None))
-            });
-        if already_done {
-            self.source = None;
-        } else {
+        if self.ledger.running == 0 && self.feed.is_live() {
+            // A full window has not asked its source for more, so it may be done without knowing it.
+            coop::on_loan(|| self.feed.confirm_end(cx));
+        }
+        if self.ledger.running > 0 || self.feed.is_live() {
             self.fire(trigger, None);
+        } else if let Some(signals) = &mut self.signals {
+            // There is nothing to interrupt, unless the consumer adds to the source.
+            signals.remember(trigger);
         }
     }
 
     /// A consumer that catches a panic and polls again must not wait for the job that panicked.
     #[cold]
     pub(super) fn end_after_panic(&mut self) {
-        if !self.is_settled() {
-            self.fire(Trigger::Failure, None);
-        }
+        self.fire(Trigger::Failure, None);
     }
 
     /// `cause` is the position of the job whose output matched a rule.
@@ -49,8 +45,7 @@ impl<St: Stream, Fut, Out, Id> Engine<St, Fut, Out, Id> {
             Trigger::Drain => {
                 // An ordered stop that came first has dropped jobs, so it keeps its name.
                 self.end.get_or_insert(End::Drained);
-                self.source = None;
-                return;
+                return self.feed.close(Closing::DRAIN);
             }
             Trigger::Stop => End::Stopped,
             Trigger::Failure => End::Failed,
@@ -60,24 +55,28 @@ impl<St: Stream, Fut, Out, Id> Engine<St, Fut, Out, Id> {
         };
         // An ordered stop ends without an error, so it must leave no gap: earlier jobs go on.
         let spares_earlier = end == End::Stopped && self.delivery.order == Order::Source;
-        let first_unwanted = cause.filter(|_| spares_earlier).map(|position| position + 1);
+        let spared = cause.filter(|_| spares_earlier).map(|position| position + 1);
+        let first_unwanted = spared.unwrap_or(0);
 
         // Destructors may panic, so they all wait in locals until the books are closed.
         self.end = Some(end);
-        let source = self.source.take();
-        let (tickets, jobs) = self.slots.cancel_from(first_unwanted.unwrap_or(0));
-        self.ledger.cancelled += tickets.len() as u64;
-        if self.ledger.running() == 0 {
-            self.pass.clear();
+        let closing = Closing { first_unwanted, drops_outputs: !V::ACCOUNTS_FOR_ALL };
+        let source = Closer(&mut self.feed, closing);
+        let (tickets, jobs) = self.slots.cancel_from(first_unwanted);
+        self.ledger.count_cancelled(tickets.len());
+        if self.ledger.running == 0 {
+            self.pass.slots.clear();
         }
-        let stranded = if self.accounts_for_all {
+        let mut stranded = Vec::new();
+        if V::ACCOUNTS_FOR_ALL {
             self.delivery.cancelled(tickets);
-            None
-        } else if let Some(position) = first_unwanted {
-            Some(self.delivery.split_at(position))
         } else {
-            Some(self.delivery.split_at_gap(cause))
-        };
+            stranded = match spared {
+                Some(position) => self.delivery.split_at(position),
+                None => self.delivery.split_at_gap(cause),
+            };
+            self.ledger.outstanding -= tickets.len() + stranded.len();
+        }
         if let End::Interrupted(why) = end {
             self.delivery.interrupted(why);
         }

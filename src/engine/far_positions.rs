@@ -3,7 +3,7 @@
 use futures::executor::block_on_stream;
 use futures::{StreamExt, stream};
 
-use super::{Engine, Order};
+use super::{Accounts, Engine, Order};
 use crate::{Outcome, Outcomes};
 
 #[test]
@@ -15,12 +15,12 @@ fn order_and_counts_hold_as_positions_cross_2_to_the_32() {
         }
         position
     });
-    let mut engine = Engine::new(jobs, Order::Source, 8, 5);
-    let ledger = &mut engine.ledger;
-    [ledger.started, ledger.finished, ledger.released] = [positions.start; 3];
+    let view = Accounts { label: |_, position| position };
+    let mut engine = Engine::new(jobs, view, Order::Source, 8, 5);
+    engine.ledger.started = positions.start;
     engine.delivery.skip_to(positions.start);
 
-    let mut outcomes = Outcomes::new(engine, |_, position| position);
+    let mut outcomes = Outcomes { engine };
     let expected = positions.clone().map(|id| Outcome::Finished { id, output: id });
     assert!(block_on_stream(&mut outcomes).eq(expected));
     let report = outcomes.report();

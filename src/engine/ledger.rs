@@ -1,18 +1,19 @@
 //! The counts of a batch, and the limits that they are held to.
 //!
-//! Counts have 64 bits on every target, so they never wrap. Their differences count jobs that are
+//! Totals have 64 bits on every target, so they never wrap. The other counts are of jobs that are
 //! in memory, so those fit a `usize`.
 
 pub(crate) struct Ledger {
     limit: usize,
     backlog: usize,
     /// `limit + backlog`, saturating.
-    most_outstanding: usize,
+    pub(super) most_outstanding: usize,
     pub(super) started: u64,
-    pub(super) finished: u64,
     pub(super) cancelled: u64,
-    /// Outputs that the consumer had received when it last came back for more.
-    pub(super) released: u64,
+    pub(super) running: usize,
+    pub(super) outstanding: usize,
+    /// The consumer has the outcome of a job, and has not come back for more.
+    pub(super) in_hand: bool,
     pub(super) peak_outstanding: usize,
 }
 
@@ -25,9 +26,10 @@ impl Ledger {
             backlog,
             most_outstanding: 0,
             started: 0,
-            finished: 0,
             cancelled: 0,
-            released: 0,
+            running: 0,
+            outstanding: 0,
+            in_hand: false,
             peak_outstanding: 0,
         };
         ledger.set_limit(limit);
@@ -59,29 +61,41 @@ impl Ledger {
         self.most_outstanding = self.limit.saturating_add(backlog);
     }
 
-    #[inline]
-    pub(super) fn running(&self) -> usize {
-        (self.started - self.finished - self.cancelled) as usize
+    pub(super) fn finished(&self) -> u64 {
+        self.started - self.cancelled - self.running as u64
     }
 
-    /// Wraps once the consumer has had an interruption, which no job stands for. That is the last
-    /// item, and reads as "no room".
     #[inline]
-    fn outstanding(&self) -> usize {
-        self.started.wrapping_sub(self.released) as usize
+    pub(super) fn has_free_slot(&self) -> bool {
+        self.running < self.limit
     }
 
     #[inline]
     pub(super) fn has_room(&self) -> bool {
-        self.outstanding() < self.most_outstanding && self.running() < self.limit
+        self.outstanding < self.most_outstanding && self.has_free_slot()
     }
 
     #[inline]
     pub(super) fn count_start(&mut self) {
         self.started += 1;
+        self.running += 1;
+        self.outstanding += 1;
         // Not `max`, which would store on every start.
-        if self.outstanding() > self.peak_outstanding {
-            self.peak_outstanding = self.outstanding();
+        if self.outstanding > self.peak_outstanding {
+            self.peak_outstanding = self.outstanding;
         }
+    }
+
+    pub(super) fn count_cancelled(&mut self, jobs: usize) {
+        self.running -= jobs;
+        self.cancelled += jobs as u64;
+    }
+
+    /// The consumer is back. Returns whether that has released a job.
+    #[inline]
+    pub(super) fn release(&mut self) -> bool {
+        let had_one = std::mem::take(&mut self.in_hand);
+        self.outstanding -= usize::from(had_one);
+        had_one
     }
 }

@@ -5,57 +5,14 @@
 //! which loom reports as a deadlock.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Wake, Waker};
 
-use loom::sync::Notify;
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
 
 use super::wake_queue::WakeQueue;
-
-/// std's `OnceLock`, with a flag through which loom can hide a value that is not yet published.
-pub(super) struct OnceLock<T> {
-    value: std::sync::OnceLock<T>,
-    is_set: AtomicBool,
-}
-
-impl<T> OnceLock<T> {
-    pub(super) fn new() -> Self {
-        Self { value: std::sync::OnceLock::new(), is_set: AtomicBool::new(false) }
-    }
-
-    pub(super) fn get(&self) -> Option<&T> {
-        self.is_set.load(Acquire).then(|| self.value.get()).flatten()
-    }
-
-    /// Only the window calls this, so there is no race to set the value.
-    pub(super) fn get_or_init(&self, init: impl FnOnce() -> T) -> &T {
-        self.value.get_or_init(|| (init(), self.is_set.store(true, Release)).0)
-    }
-}
-
-/// The window's task.
-#[derive(Default)]
-struct Parent {
-    woken: AtomicBool,
-    notify: Notify,
-}
-
-impl Wake for Parent {
-    fn wake(self: Arc<Self>) {
-        self.woken.swap(true, Release);
-        self.notify.notify();
-    }
-}
-
-impl Parent {
-    fn park(&self) {
-        while !self.woken.swap(false, Acquire) {
-            self.notify.wait();
-        }
-    }
-}
+use crate::loom_support::Parent;
 
 type Flag = Arc<AtomicBool>;
 
@@ -107,7 +64,7 @@ impl Window {
         self.signals.is_empty() && self.jobs.iter().all(Option::is_none)
     }
 
-    fn sleep(&self) -> bool {
+    fn sleep(&mut self) -> bool {
         self.wakes.sleep(&Waker::from(self.parent.clone()))
     }
 
@@ -240,6 +197,7 @@ fn wakes_race_with_the_drop_of_the_window_and_keep_nothing_alive() {
         let threads = wakers.map(|waker| thread::spawn(|| waker.wake()));
         drop(wakes);
         threads.into_iter().for_each(|thread| thread.join().unwrap());
-        assert_eq!((parent.0.load(Relaxed), Arc::strong_count(&parent)), (1, 1));
+        assert!(parent.0.load(Relaxed) <= 1);
+        assert_eq!(Arc::strong_count(&parent), 1);
     });
 }

@@ -6,7 +6,7 @@
 //! 2. A slot keeps its place and its waker for good: starting a job in a used slot allocates nothing.
 //!    The price is that an old job's wake reaches the slot's next job, as one spare poll.
 //! 3. A slot holds its job's ticket until the job is counted as finished or cancelled, even if the
-//!    job panics.
+//!    job panics. A panic can break the free list, but nothing starts after one.
 
 use std::cmp::Reverse;
 use std::pin::Pin;
@@ -114,6 +114,12 @@ impl<Fut, Id> Slots<Fut, Id> {
         self.slots.len()
     }
 
+    /// The slot that the next job will start in.
+    #[inline]
+    pub(super) fn next_free(&self) -> usize {
+        self.free
+    }
+
     #[inline(never)]
     fn grow(&mut self, wakes: &mut WakeQueue) {
         let index = self.slots.len();
@@ -122,17 +128,18 @@ impl<Fut, Id> Slots<Fut, Id> {
         *slot.state = State::Free { next: index + 1 };
     }
 
-    /// Takes the tickets of the jobs from position `first` on, newest first. Their slots are not
-    /// reused, since nothing starts after a cancellation.
+    /// Takes the tickets of the jobs from position `first` on, newest first, and frees their slots.
     ///
     /// Dropping the jobs in this order keeps a job that waits for an older one's lock or thread from
     /// being given it on the way out. A `Vec` drops all of its items even when one of them panics.
     pub(super) fn cancel_from(&mut self, first: u64) -> (Vec<Ticket<Id>>, Vec<Doomed<'_, Fut>>) {
-        let mut cancelled: Vec<_> = (self.slots.iter())
-            .filter(|slot| matches!(&slot.state, State::Running(job) if job.position >= first))
-            .map(Slot::project)
-            .map(|slot| (slot.state.vacate(usize::MAX), Doomed(slot.job)))
-            .collect();
+        let mut cancelled = Vec::new();
+        for (index, slot) in self.slots.iter().map(Slot::project).enumerate() {
+            if matches!(slot.state, State::Running(job) if job.position >= first) {
+                cancelled.push((slot.state.vacate(self.free), Doomed(slot.job)));
+                self.free = index;
+            }
+        }
         cancelled.sort_unstable_by_key(|(ticket, _)| Reverse(ticket.position));
         cancelled.into_iter().unzip()
     }

@@ -1,14 +1,11 @@
 //! What can end a batch early: rules that look at outputs, and signals from outside.
-//!
-//! The boxed closures and futures are `Send` but not `Sync`. They sit in a `Mutex` only to keep the
-//! window `Sync`: it is reached through `get_mut`, and never locked.
 
 use std::pin::Pin;
-use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Waker};
 
-use super::budget::unconstrained;
+use super::coop;
 use super::wake_queue::WakeQueue;
+use crate::sync::Exclusive;
 
 /// When several fire together, the greatest wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,11 +20,7 @@ pub(crate) enum Trigger {
 
 type Rule<Out> = Box<dyn FnMut(&Out) -> bool + Send>;
 type Signal = Pin<Box<dyn Future<Output = ()> + Send>>;
-type List<T> = Mutex<Vec<(Trigger, T)>>;
-
-fn items<T>(list: &mut List<T>) -> &mut Vec<(Trigger, T)> {
-    list.get_mut().unwrap_or_else(PoisonError::into_inner)
-}
+type List<T> = Exclusive<Vec<(Trigger, T)>>;
 
 pub(crate) struct Rules<Out> {
     /// Apart from the others because it needs no box, and no `'static` output.
@@ -45,7 +38,7 @@ impl<Out> Rules<Out> {
     }
 
     pub(crate) fn add(&mut self, trigger: Trigger, rule: Rule<Out>) {
-        items(self.others.get_or_insert_default()).push((trigger, rule));
+        self.others.get_or_insert_default().get().push((trigger, rule));
     }
 
     pub(super) fn any(&self) -> bool {
@@ -67,7 +60,7 @@ impl<Out> Rules<Out> {
 
     #[inline(never)]
     fn greatest_match(rules: &mut List<Rule<Out>>, output: &Out) -> Option<Trigger> {
-        let rules = items(rules).iter_mut();
+        let rules = rules.get().iter_mut();
         rules.filter_map(|(trigger, rule)| rule(output).then_some(*trigger)).max()
     }
 }
@@ -76,6 +69,8 @@ pub(super) struct Signals {
     pending: List<Signal>,
     /// Signals are polled with the bell's waker, and only after it has rung.
     bell: Waker,
+    /// A trigger that found nothing to interrupt, and fires again at the next look.
+    remembered: Option<Trigger>,
     /// The earliest deadline. Its timer is among `pending`, but a timer fires only when the runtime
     /// gets to run, so the clock is read as well.
     #[cfg(feature = "tokio")]
@@ -87,6 +82,7 @@ impl Signals {
         Self {
             pending: List::default(),
             bell: wakes.bell_waker(),
+            remembered: None,
             #[cfg(feature = "tokio")]
             deadline: None,
         }
@@ -96,7 +92,7 @@ impl Signals {
         let signal = Box::pin(async move {
             signal.await;
         });
-        items(&mut self.pending).push((trigger, signal));
+        self.pending.get().push((trigger, signal));
         self.bell.wake_by_ref();
     }
 
@@ -107,9 +103,13 @@ impl Signals {
         self.add(Trigger::Deadline, async move { tokio::time::sleep_until(at).await });
     }
 
+    pub(super) fn remember(&mut self, trigger: Trigger) {
+        self.remembered = Some(trigger);
+    }
+
     #[inline]
     pub(super) fn fired(&mut self, wakes: &WakeQueue) -> Option<Trigger> {
-        let resolved = if wakes.answer_bell() { self.take_resolved() } else { None };
+        let resolved = if wakes.answer_bell() { self.take_resolved() } else { self.remembered };
         #[cfg(feature = "tokio")]
         if self.deadline.is_some_and(|at| at <= tokio::time::Instant::now()) {
             return resolved.max(Some(Trigger::Deadline));
@@ -120,9 +120,10 @@ impl Signals {
     #[cold]
     fn take_resolved(&mut self) -> Option<Trigger> {
         let mut cx = Context::from_waker(&self.bell);
-        let mut greatest = None;
-        items(&mut self.pending).retain_mut(|(trigger, signal)| {
-            let resolved = unconstrained(|| signal.as_mut().poll(&mut cx)).is_ready();
+        let mut greatest = self.remembered;
+        self.pending.get().retain_mut(|(trigger, signal)| {
+            // A loan each, so that a busy signal hides no other, and leaves the jobs their budget.
+            let resolved = coop::on_loan(|| signal.as_mut().poll(&mut cx)).is_ready();
             greatest = greatest.max(resolved.then_some(*trigger));
             !resolved
         });

@@ -15,13 +15,14 @@
 //! 2. `head` is the newest woken slot, or one of the marks for an empty stack. Whoever replaces an
 //!    `ASLEEP_*` mark wakes the window's task. Later wakes find no such mark and skip that cost.
 //! 3. Every wake of a slot happens before a `take` that yields the slot returns.
-//! 4. Nothing here owns a job, so a waker that outlives its job keeps only these few words alive.
+//! 4. Nothing here owns a job, and only the window owns its task's waker. So a waker that outlives
+//!    them keeps only these few words alive.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
-use super::sync::{AtomicBool, AtomicU32, Mutex, OnceLock};
+use crate::sync::{AtomicBool, AtomicU32, Mutex, OnceLock, lock};
 
 /// In a link: the slot is not queued.
 const IDLE: u32 = u32::MAX;
@@ -42,6 +43,9 @@ fn is_slot(value: u32) -> bool {
 pub(super) struct WakeQueue {
     shared: Arc<Shared>,
     blocks: Vec<Arc<Block>>,
+    /// What `Shared::first_parent` points to.
+    first_parent: Option<Arc<Waker>>,
+    has_later_parent: bool,
 }
 
 struct Shared {
@@ -51,7 +55,7 @@ struct Shared {
     /// Set by the waker of the stop signals, so that looking at them costs one load.
     bell: AtomicBool,
     /// Most windows stay in one task, whose waker can then be used with no lock and no clone.
-    first_parent: OnceLock<Waker>,
+    first_parent: OnceLock<Weak<Waker>>,
     later_parent: Mutex<Option<Waker>>,
 }
 
@@ -75,7 +79,7 @@ impl WakeQueue {
             first_parent: OnceLock::new(),
             later_parent: Mutex::new(None),
         });
-        Self { shared, blocks: Vec::new() }
+        Self { shared, blocks: Vec::new(), first_parent: None, has_later_parent: false }
     }
 
     /// Makes the waker of a new slot. Indices must come in order, from 0.
@@ -127,15 +131,21 @@ impl WakeQueue {
     }
 
     /// Has the next wake passed on to `parent`. Returns false if one has come already.
-    pub(super) fn sleep(&self, parent: &Waker) -> bool {
+    pub(super) fn sleep(&mut self, parent: &Waker) -> bool {
         let shared = &*self.shared;
         let top = shared.head.load(Relaxed);
         if is_slot(top) {
             return false;
         }
-        let mark = if shared.first_parent.get_or_init(|| parent.clone()).will_wake(parent) {
+        let first = self.first_parent.get_or_insert_with(|| {
+            let first = Arc::new(parent.clone());
+            shared.first_parent.get_or_init(|| Arc::downgrade(&first));
+            first
+        });
+        let mark = if first.will_wake(parent) {
             ASLEEP_FIRST
         } else {
+            self.has_later_parent = true;
             shared.swap_later_parent(Some(parent.clone()));
             ASLEEP_LATER
         };
@@ -146,12 +156,23 @@ impl WakeQueue {
     }
 }
 
+impl Drop for WakeQueue {
+    fn drop(&mut self) {
+        if self.has_later_parent {
+            self.shared.swap_later_parent(None);
+        }
+    }
+}
+
 impl Shared {
     /// Wakes the window's task if `replaced`, the old value of `head`, says that it sleeps.
     #[inline]
     fn wake_parent(&self, replaced: u32) {
         if replaced == ASLEEP_FIRST {
-            self.first_parent.get().expect("set before the mark").wake_by_ref();
+            // `None` means that the window is gone.
+            if let Some(parent) = self.first_parent.get().expect("set before the mark").upgrade() {
+                parent.wake_by_ref();
+            }
         } else if replaced == ASLEEP_LATER {
             // `None` means that another thread took it, and is waking it.
             if let Some(parent) = self.swap_later_parent(None) {
@@ -162,8 +183,7 @@ impl Shared {
 
     /// Returns the old waker, because waking or dropping it runs foreign code: not under the lock.
     fn swap_later_parent(&self, parent: Option<Waker>) -> Option<Waker> {
-        let mut held = self.later_parent.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut *held, parent)
+        std::mem::replace(&mut *lock(&self.later_parent), parent)
     }
 }
 

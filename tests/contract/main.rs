@@ -6,6 +6,7 @@ mod chained;
 mod deadline;
 mod fail_fast;
 mod fairness;
+mod fallible;
 mod memory;
 mod order;
 mod outcomes;
@@ -17,6 +18,8 @@ mod support;
 mod tasks;
 #[cfg(feature = "tokio")]
 mod tokio_budget;
+#[cfg(feature = "tokio")]
+mod tokio_yields;
 mod types;
 mod wakers;
 mod window;

@@ -96,3 +96,20 @@ fn a_polled_window_refuses_to_account() {
     assert!(panic_message(|| polled().outcomes()).contains("before the first poll"));
     assert!(panic_message(|| polled().job_outcomes()).contains("before the first poll"));
 }
+
+#[test]
+fn options_work_after_outcomes_as_they_do_before() {
+    let task = Task::new();
+    let outcomes = || stream::iter(0..9).map(std::future::ready).buffer_ordered(1).outcomes();
+    let mut stopped = outcomes().backlog(1).stop_when(|&output| output == 3);
+    assert_eq!((task.take(&mut stopped).len(), stopped.report().peak_outstanding), (4, 2));
+    assert_eq!(task.take(&mut outcomes().drain_when(|&output| output == 4)).len(), 5);
+    assert_eq!(task.take(&mut outcomes().drain_on(async {})), []);
+}
+
+#[test]
+fn every_end_has_words() {
+    let ends = [End::Exhausted, End::Failed, End::Drained, End::Interrupted(Interrupted::Deadline)];
+    let words = ["ran to its end", "failed", "was drained", "reached its deadline"];
+    assert_eq!(ends.map(|end| end.to_string()), words.map(|words| format!("the batch {words}")));
+}

@@ -89,3 +89,18 @@ fn size_hint_promises_nothing_that_a_caught_panic_has_cost() {
         assert_eq!(task.rest(&mut window), []);
     }
 }
+
+#[test]
+fn a_destructor_that_panics_during_a_cancel_makes_the_end_a_failure() {
+    for (rig, window) in Rig::both_orders(9, 3) {
+        let (cancel, signal) = futures::channel::oneshot::channel::<()>();
+        let (task, mut window) = (Task::new(), window.cancel_on(signal));
+        task.idle(&mut window);
+        rig.panic_in_drop(1);
+        drop(cancel);
+        panic_message(|| task.poll(&mut window));
+        let interrupted = Fault::Interrupted(futures_inflight::Interrupted::Cancelled);
+        assert_eq!(task.rest(&mut window), [Err(interrupted)]);
+        assert_eq!(window.report().end, Some(End::Failed));
+    }
+}

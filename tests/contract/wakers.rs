@@ -99,3 +99,15 @@ async fn abandoning_next_loses_no_output_and_restarts_no_clock() {
     }
     assert_eq!((outputs, start.elapsed()), (vec![30, 10, 20], ms(30)));
 }
+
+#[test]
+fn a_stale_job_waker_does_not_keep_the_consumers_wakers_after_the_window() {
+    let (rig, tasks) = (Rig::default(), [Task::new(), Task::new()]);
+    let mut window = rig.source(1).buffer_completed(1);
+    tasks.iter().for_each(|task| task.idle(&mut window));
+    assert_eq!(tasks.each_ref().map(Task::wakers_held), [1, 1]);
+    drop(window);
+    assert_eq!(tasks.each_ref().map(Task::wakers_held), [0, 0]);
+    rig.wake(0);
+    assert_eq!(tasks.each_ref().map(Task::wakes), [0, 0]);
+}

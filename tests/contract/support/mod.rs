@@ -6,7 +6,7 @@ mod task;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-pub use rig::{Fault, Output, Rig};
+pub use rig::{Fault, Output, Probe, Rig};
 pub use task::Task;
 
 pub fn ms(millis: u64) -> Duration {

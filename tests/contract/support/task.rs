@@ -30,6 +30,11 @@ impl Task {
         self.wakes.0.load(SeqCst)
     }
 
+    /// Clones of this task's waker that others hold.
+    pub fn wakers_held(&self) -> usize {
+        Arc::strong_count(&self.wakes) - 2
+    }
+
     pub fn poll_future<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
         self.wakes.0.store(0, SeqCst);
         future.poll(&mut Context::from_waker(&self.waker))

@@ -160,9 +160,10 @@ impl Checker<'_> {
 
     fn job_polled(&mut self, job: usize, spent: bool) -> Checked {
         self.turn.polls += 1;
+        ensure!(!spent, "no job is polled without budget, which would hide its failure");
         ensure!(
-            !spent || (self.turn.budget == Budget::Spent && self.history.yielded_for_budget),
-            "no job is polled on a spent budget, unless a yield did not refill it"
+            self.turn.budget == Budget::Left || self.history.yielded_for_budget,
+            "no job is polled on a loan, unless a yield did not refill the budget"
         );
         if std::mem::take(&mut self.debts.first_poll) {
             self.note(Situation::StartAlongside, !self.turn.takes);
@@ -203,7 +204,7 @@ impl Checker<'_> {
 
     /// Ends the batch after a panic that the consumer has caught.
     pub(super) fn recover(&mut self) {
-        if std::mem::take(&mut self.debts.recovery) && self.batch.is_live() {
+        if std::mem::take(&mut self.debts.recovery) {
             self.note(Situation::PolledAfterPanic, true);
             self.triggers.unconfirmed = None;
             self.batch.trigger(End::Failed);

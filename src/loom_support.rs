@@ -1,0 +1,51 @@
+//! What the loom models share.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::task::Wake;
+
+use loom::sync::Notify;
+use loom::sync::atomic::AtomicBool;
+
+/// std's `OnceLock`, with a flag through which loom can hide a value that is not yet published.
+pub(crate) struct OnceLock<T> {
+    value: std::sync::OnceLock<T>,
+    is_set: AtomicBool,
+}
+
+impl<T> OnceLock<T> {
+    pub(crate) fn new() -> Self {
+        Self { value: std::sync::OnceLock::new(), is_set: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        self.is_set.load(Acquire).then(|| self.value.get()).flatten()
+    }
+
+    /// Only the window calls this, so there is no race to set the value.
+    pub(crate) fn get_or_init(&self, init: impl FnOnce() -> T) -> &T {
+        self.value.get_or_init(|| (init(), self.is_set.store(true, Release)).0)
+    }
+}
+
+/// A task that sleeps until it is woken.
+#[derive(Default)]
+pub(crate) struct Parent {
+    woken: AtomicBool,
+    notify: Notify,
+}
+
+impl Wake for Parent {
+    fn wake(self: Arc<Self>) {
+        self.woken.swap(true, Release);
+        self.notify.notify();
+    }
+}
+
+impl Parent {
+    pub(crate) fn park(&self) {
+        while !self.woken.swap(false, Acquire) {
+            self.notify.wait();
+        }
+    }
+}
