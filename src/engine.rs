@@ -16,7 +16,7 @@
 //!    prove a window of borrowing jobs `Send` inside an `async` block.
 
 #[cfg_attr(not(feature = "tokio"), path = "engine/no_coop.rs")]
-pub(crate) mod coop;
+mod coop;
 mod delivery;
 mod ending;
 #[cfg(all(test, not(inflight_loom)))]
@@ -47,7 +47,7 @@ use self::slots::Slots;
 pub(crate) use self::triggers::Trigger;
 use self::triggers::{Rules, Signals};
 use self::turn::{LastTurn, Pass};
-pub(crate) use self::turning::{HasEngine, Turning};
+pub(crate) use self::turning::{HasEngine, Turning, WorkBudget};
 pub(crate) use self::view::{Accounts, Outputs, View};
 use self::wake_queue::WakeQueue;
 pub(crate) use self::yields::TaskId;
@@ -71,9 +71,11 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     yields: Yields,
     last_turn: LastTurn,
     /// The task behind the waker of this turn, if a driver keeps the window turning for it.
-    pub(crate) driver: Option<TaskId>,
+    driver: Option<TaskId>,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
     end: Option<End>,
+    /// The last item is the `Err` that ended the batch, or its interruption.
+    ends_with_error: bool,
     terminated: bool,
 }
 
@@ -99,6 +101,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             last_turn: LastTurn::Never,
             driver: None,
             end: None,
+            ends_with_error: false,
             terminated: false,
         }
     }
@@ -129,6 +132,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             last_turn: self.last_turn,
             driver: self.driver,
             end: self.end,
+            ends_with_error: self.ends_with_error,
             terminated: self.terminated,
         }
     }
@@ -144,6 +148,11 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
 
     fn signals(&mut self) -> &mut Signals {
         self.signals.get_or_insert_with(|| Box::new(Signals::new(&self.wakes)))
+    }
+
+    /// Wakes the task if it waits for this window, since the consumer has given it more to do.
+    pub(crate) fn rouse(&self) {
+        self.wakes.rouse();
     }
 
     pub(crate) fn report(&self) -> Report {

@@ -3,11 +3,7 @@
 use futures_core::Stream;
 
 use crate::engine::Order;
-use crate::{TryJob, TrySource, Window};
-
-/// The default backlog of the ordered forms, per slot. `docs/benchmarks.md` shows what other
-/// values gain and lose.
-const BACKLOG_PER_SLOT: usize = 16;
+use crate::{Schedule, TryJob, TrySource, Window};
 
 /// Runs the futures of any stream, a few at a time.
 ///
@@ -68,7 +64,7 @@ pub trait InflightExt: Stream {
         Self: Sized,
         Self::Item: Future,
     {
-        Window::new(self, Order::Completion, n, 0)
+        Window::new(self, Order::Completion, n)
     }
 
     /// Runs up to `n` jobs at once, and yields their outputs in source order.
@@ -106,7 +102,7 @@ pub trait InflightExt: Stream {
         Self: Sized,
         Self::Item: Future,
     {
-        Window::new(self, Order::Source, n, n.saturating_mul(BACKLOG_PER_SLOT))
+        Window::new(self, Order::Source, n)
     }
 
     /// Yields outputs in source order, and ends as soon as any job fails.
@@ -212,6 +208,74 @@ pub trait InflightExt: Stream {
         Fut: Future<Output = Result<T, E>>,
     {
         TrySource::new(self).buffer_ordered(n)
+    }
+
+    /// Takes the place of `.map(job)` when items must wait for more than a slot: for their key, for
+    /// memory, for a shared limit or for a time. The window can then be fed by its consumer too.
+    ///
+    /// `job` is called at the moment that an item starts, never sooner. See [`Schedule`].
+    ///
+    /// # Examples
+    ///
+    /// A crawl that asks each host for two pages at a time, and ends by itself:
+    ///
+    /// ```
+    /// # use futures::{StreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # struct Url { host: String, depth: u8 }
+    /// # async fn links_of(url: Url) -> Vec<Url> {
+    /// #     let link = |host: &str| Url { host: host.into(), depth: url.depth + 1 };
+    /// #     if url.depth < 2 { vec![link("a"), link("b")] } else { vec![] }
+    /// # }
+    /// # futures::executor::block_on(async {
+    /// # let seeds = [Url { host: "a".into(), depth: 0 }];
+    /// let mut pages = stream::iter(seeds)
+    ///     .schedule(links_of)
+    ///     .limit_per_key(2, |url| url.host.clone())
+    ///     .buffer_completed(32);
+    /// while let Some(links) = pages.next().await {
+    ///     pages.extend(links);
+    /// }
+    /// # assert_eq!(pages.report().finished, 7);
+    /// # });
+    /// ```
+    fn schedule<F, Fut>(self, job: F) -> Schedule<Self, Self::Item, F, Fut>
+    where
+        Self: Sized,
+        F: FnMut(Self::Item) -> Fut,
+        Fut: Future,
+    {
+        Schedule::new(self, job)
+    }
+
+    /// Like [`schedule`](Self::schedule), for a source that can fail.
+    ///
+    /// An `Err` from the source is a job that fails at once, as under
+    /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so it
+    /// waits for no limit.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use futures::{StreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let log = stream::iter([Ok(("a", 1)), Ok(("a", 2)), Err("connection lost"), Ok(("b", 3))]);
+    /// let handle = async |(_key, offset)| Ok(offset);
+    /// let offsets = log.try_schedule(handle).limit_per_key(1, |&(key, _)| key).buffer_ordered_failfast(64);
+    /// assert_eq!(offsets.collect::<Vec<_>>().await, [Ok(1), Ok(2), Err("connection lost")]);
+    /// # });
+    /// ```
+    fn try_schedule<Item, F, Fut, T, E>(
+        self,
+        job: F,
+    ) -> Schedule<Self, Item, F, TryJob<Fut, E>, true>
+    where
+        Self: Stream<Item = Result<Item, E>> + Sized,
+        F: FnMut(Item) -> Fut,
+        Fut: Future<Output = Result<T, E>>,
+    {
+        Schedule::new(self, job)
     }
 }
 

@@ -47,6 +47,7 @@
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 mod alongside;
+mod drive;
 mod engine;
 mod ext;
 mod fallible;
@@ -57,6 +58,9 @@ mod options;
 mod outcome;
 mod outcomes;
 mod report;
+mod schedule;
+mod scheduled;
+mod shared_limit;
 mod source;
 mod sync;
 #[cfg(feature = "tokio")]
@@ -64,12 +68,15 @@ mod tasks;
 mod window;
 
 pub use alongside::Alongside;
+pub use drive::{Drive, Driven, TryDrive};
 pub use ext::InflightExt;
 pub use fallible::{TryJob, TrySource};
 pub use job::Job;
 pub use outcome::Outcome;
 pub use outcomes::Outcomes;
 pub use report::{End, Interrupted, Report};
+pub use schedule::Schedule;
+pub use shared_limit::{Acquire, Permit, SharedLimit};
 #[cfg(feature = "tokio")]
 pub use tasks::{StillRunning, Task, Tasks};
 pub use window::Window;

@@ -1,15 +1,20 @@
 //! The options and methods that [`Window`] and [`Outcomes`] share, each written once.
 
 use crate::engine::Trigger;
-use crate::{Alongside, Outcomes, Report, Window};
+use crate::{Alongside, Drive, Driven, Outcomes, Report, Window};
 
 /// Puts the same items on `Window` and on `Outcomes`. Both keep their engine in the field `engine`.
 macro_rules! on_both {
-    (impl<$($generic:ident),*> Both<$source:ty, $job:ty, $output:ty> { $($item:item)* }) => {
-        impl<$($generic),*> Window<$source, $job, $output> { $($item)* }
-        impl<$($generic,)* Id> Outcomes<$source, $job, $output, Id> { $($item)* }
+    (
+        impl<$($generic:ident),* $(; const $flag:ident)?> Both<$source:ty, $job:ty, $output:ty>
+        { $($item:item)* }
+    ) => {
+        impl<$($generic,)* $(const $flag: bool)?> Window<$source, $job, $output> { $($item)* }
+        impl<$($generic,)* Id, $(const $flag: bool)?> Outcomes<$source, $job, $output, Id>
+        { $($item)* }
     };
 }
+pub(crate) use on_both;
 
 on_both!(
     impl<St, Fut, Out> Both<St, Fut, Out> {
@@ -122,7 +127,8 @@ on_both!(
         ///
         /// # Cancel safety
         ///
-        /// Abandoning the future drops `work`. The window loses no output and restarts no clock.
+        /// Abandoning the future drops `work`. The window loses no output and restarts no clock. It
+        /// keeps its place in the line of a [`SharedLimit`](crate::SharedLimit) until its next poll.
         ///
         /// # Examples
         ///
@@ -149,6 +155,47 @@ on_both!(
         /// ```
         pub fn alongside<W: IntoFuture>(&mut self, work: W) -> Alongside<'_, Self, W::IntoFuture> {
             Alongside::new(self, work.into_future())
+        }
+
+        /// Gives the window's items to `body` as a stream, and keeps the jobs moving while the future
+        /// that `body` returns is busy elsewhere: in `for_each`, `forward`, `chunks`, or a later
+        /// window that is full.
+        ///
+        /// This is [`alongside`](Self::alongside) for any consumer. Nothing is spawned, and nothing
+        /// need be `Send` or `'static`. What the body does not take stays in the window. A trigger
+        /// does not cut the body short: [`Window::try_drive`] does that.
+        ///
+        /// # Cancel safety
+        ///
+        /// Abandoning the future drops the body, with the items that it holds. The window loses
+        /// nothing else, and restarts no clock.
+        ///
+        /// # Examples
+        ///
+        /// The downloads go on during each slow write, so none runs into its timeout:
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # use tokio::time::{Duration, sleep, timeout};
+        /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+        /// let seconds = Duration::from_secs;
+        /// let download = |part| timeout(seconds(10), async move {
+        ///     sleep(seconds(part)).await;
+        ///     sleep(seconds(1)).await;
+        /// });
+        /// let write = async |part: Result<(), _>| {
+        ///     assert!(part.is_ok());
+        ///     sleep(seconds(60)).await;
+        /// };
+        /// stream::iter(0..4).map(download).buffer_ordered(4).drive(|parts| parts.for_each(write)).await;
+        /// # }
+        /// ```
+        pub fn drive<'a, Work: Future>(
+            &'a mut self,
+            body: impl FnOnce(Driven<'a, Self>) -> Work,
+        ) -> Drive<'a, Self, Work> {
+            Drive::new(self, body)
         }
 
         /// The most jobs that may run at once: `n`.

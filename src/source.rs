@@ -83,6 +83,17 @@ pub(crate) struct Room {
     pub(crate) oldest: Option<u64>,
 }
 
+impl Room {
+    /// Whether `position` is near enough to the oldest, and the window not full of later outputs.
+    #[inline]
+    pub(crate) fn reaches(self, position: u64) -> bool {
+        self.oldest.is_none_or(|oldest| {
+            let is_near = position - oldest < self.most_outstanding as u64;
+            position == oldest || (is_near && self.outstanding < self.most_outstanding)
+        })
+    }
+}
+
 pub(crate) enum Offer<Job> {
     Job {
         position: u64,

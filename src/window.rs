@@ -8,7 +8,11 @@ use futures_core::{FusedStream, Stream};
 
 use crate::engine::{Engine, HasEngine, Order, Outputs, Trigger, Turning};
 use crate::source::Source;
-use crate::{Interrupted, Job, Outcomes};
+use crate::{Drive, Driven, Interrupted, Job, Outcomes, TryDrive};
+
+/// The default backlog of the ordered forms, per slot. `docs/benchmarks.md` shows what other
+/// values gain and lose.
+const BACKLOG_PER_SLOT: usize = 16;
 
 /// A stream of the outputs of jobs that run a few at a time. [`InflightExt`](crate::InflightExt)
 /// makes one.
@@ -32,8 +36,11 @@ use crate::{Interrupted, Job, Outcomes};
 /// A rule that is added after the first poll sees only the jobs that finish from then on.
 ///
 /// Options cover one window. In a chain, the window upstream is just a source: it stands still
-/// while this one is full, and any trigger here drops it with its jobs. So put a drain on the first
-/// window of a chain.
+/// while this one is full, unless you [`drive`](Self::drive) it. Put a drain on the first window of
+/// a chain.
+///
+/// Code that is generic over any window, scheduled or not, writes
+/// `where Window<St, Fut, Out>: Stream`.
 ///
 /// # Panics
 ///
@@ -67,7 +74,9 @@ pub struct Window<St, Fut, Out> {
 
 impl<St, Fut, Out> Window<St, Fut, Out> {
     #[track_caller]
-    pub(crate) fn new(source: St, order: Order, limit: usize, backlog: usize) -> Self {
+    pub(crate) fn new(source: St, order: Order, limit: usize) -> Self {
+        let backlog =
+            if order == Order::Source { limit.saturating_mul(BACKLOG_PER_SLOT) } else { 0 };
         let view = Outputs { interruption: None };
         Self { engine: Engine::new(source, view, order, limit, backlog) }
     }
@@ -172,6 +181,48 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     {
         self.engine.add_deadline(at.into());
         self.interruptible()
+    }
+
+    /// Like [`drive`](Self::drive), and ends as soon as this window ends with an error: a failure
+    /// under [`fail_fast`](Self::fail_fast), a cancel or a deadline.
+    ///
+    /// The body's future is then dropped however busy it was, with the outputs that it had not
+    /// taken, and that error is returned. This holds even if the body finishes in the same poll. An
+    /// error that the body has already taken is the body's to deal with, and without `fail_fast` an
+    /// `Err` is just an item.
+    ///
+    /// # Cancel safety
+    ///
+    /// As for [`drive`](Self::drive).
+    ///
+    /// # Examples
+    ///
+    /// The second stage is full of slow uploads, and the failure of the first arrives at once:
+    ///
+    /// ```
+    /// # use futures::{StreamExt, TryStreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # use tokio::time::{Duration, Instant, sleep};
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+    /// let download = async |part: u64| {
+    ///     sleep(Duration::from_secs(part)).await;
+    ///     if part == 2 { Err("not found") } else { Ok(part) }
+    /// };
+    /// let upload = async |_part| Ok(sleep(Duration::from_secs(60)).await);
+    ///
+    /// let start = Instant::now();
+    /// let mut parts = stream::iter(0..9).map(download).buffer_ordered_failfast(4);
+    /// let sent = parts.try_drive(|parts| {
+    ///     parts.map_ok(upload).try_buffer_ordered(2).fail_fast().try_collect::<Vec<()>>()
+    /// });
+    /// assert_eq!((sent.await, start.elapsed().as_secs()), (Err("not found"), 2));
+    /// # }
+    /// ```
+    pub fn try_drive<'a, R, Work: Future<Output = Result<R, E>>>(
+        &'a mut self,
+        body: impl FnOnce(Driven<'a, Self>) -> Work,
+    ) -> TryDrive<'a, Self, Work> {
+        TryDrive(Drive::new(self, body))
     }
 
     fn interruptible(mut self) -> Self

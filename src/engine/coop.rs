@@ -19,13 +19,13 @@ thread_local! {
 }
 
 #[inline]
-pub(crate) fn has_budget() -> bool {
+pub(super) fn has_budget() -> bool {
     coop::has_budget_remaining()
 }
 
 /// Runs `poll` on a fresh budget of its own, and leaves the task's as it is.
 #[inline(never)]
-pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
+pub(super) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
     struct Repay(bool);
 
     impl Drop for Repay {

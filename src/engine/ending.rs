@@ -60,6 +60,7 @@ impl<St: Source, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V
 
         // Destructors may panic, so they all wait in locals until the books are closed.
         self.end = Some(end);
+        self.ends_with_error |= end != End::Stopped && (end != End::Failed || cause.is_some());
         let closing = Closing { first_unwanted, drops_outputs: !V::ACCOUNTS_FOR_ALL };
         let source = Closer(&mut self.feed, closing);
         let (tickets, jobs) = self.slots.cancel_from(first_unwanted);

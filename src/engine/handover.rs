@@ -56,7 +56,7 @@ where
 
     /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
     #[inline]
-    fn is_over(&self) -> bool {
+    pub(super) fn is_over(&self) -> bool {
         self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding == 0)
     }
 
@@ -64,6 +64,20 @@ where
         self.terminated = true;
         self.feed.close(Closing::FINAL);
         self.signals = None;
+    }
+
+    /// If the batch has ended with an error that is yet to be handed over, takes that out, and drops
+    /// the outputs before it.
+    pub(crate) fn take_error(&mut self) -> Option<V::Item> {
+        let mut last = None;
+        if self.ends_with_error {
+            while let Some((id, output)) = self.delivery.next_output() {
+                self.ledger.outstanding -= 1;
+                last = Some(V::finished(id, output));
+            }
+            last = self.delivery.next_unfinished().map(|why| self.view.unfinished(why)).or(last);
+        }
+        last
     }
 
     /// Makes sure that the task is woken when there is more to do.

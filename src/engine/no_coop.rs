@@ -3,11 +3,11 @@
 use std::task::Waker;
 
 #[inline]
-pub(crate) fn has_budget() -> bool {
+pub(super) fn has_budget() -> bool {
     true
 }
 
-pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
+pub(super) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
     poll()
 }
 

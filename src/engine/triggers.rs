@@ -109,7 +109,8 @@ impl Signals {
 
     #[inline]
     pub(super) fn fired(&mut self, wakes: &WakeQueue) -> Option<Trigger> {
-        let resolved = if wakes.answer_bell() { self.take_resolved() } else { self.remembered };
+        let resolved =
+            if wakes.answer_bell() { self.take_resolved() } else { self.remembered.take() };
         #[cfg(feature = "tokio")]
         if self.deadline.is_some_and(|at| at <= tokio::time::Instant::now()) {
             return resolved.max(Some(Trigger::Deadline));
@@ -120,7 +121,7 @@ impl Signals {
     #[cold]
     fn take_resolved(&mut self) -> Option<Trigger> {
         let mut cx = Context::from_waker(&self.bell);
-        let mut greatest = self.remembered;
+        let mut greatest = self.remembered.take();
         self.pending.get().retain_mut(|(trigger, signal)| {
             // A loan each, so that a busy signal hides no other, and leaves the jobs their budget.
             let resolved = coop::on_loan(|| signal.as_mut().poll(&mut cx)).is_ready();

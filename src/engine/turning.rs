@@ -2,7 +2,7 @@
 
 use std::task::Context;
 
-use super::{Engine, View, coop};
+use super::{Engine, TaskId, View, coop};
 use crate::source::Source;
 
 /// `Window` and `Outcomes`.
@@ -20,6 +20,11 @@ pub(crate) trait Turning {
 
     /// Lets others pass, since the window may not be polled for a while.
     fn step_aside(&mut self);
+
+    /// Whether a consumer that asked now would get an item, or the end.
+    fn has_answer(&self) -> bool;
+
+    fn set_driver(&mut self, task: Option<TaskId>);
 }
 
 /// What a turn has left of tokio's budget for the work that runs alongside.
@@ -55,5 +60,14 @@ where
     #[inline]
     fn step_aside(&mut self) {
         self.feed.tell(St::step_aside);
+    }
+
+    fn has_answer(&self) -> bool {
+        self.delivery.has_output() || self.is_over()
+    }
+
+    #[inline]
+    fn set_driver(&mut self, task: Option<TaskId>) {
+        self.driver = task;
     }
 }

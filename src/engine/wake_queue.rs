@@ -101,6 +101,14 @@ impl WakeQueue {
         Waker::from(Arc::clone(&self.shared))
     }
 
+    /// Wakes the window's task if it sleeps.
+    #[inline]
+    pub(super) fn rouse(&self) {
+        if matches!(self.shared.head.load(Relaxed), ASLEEP_FIRST | ASLEEP_LATER) {
+            self.shared.rouse();
+        }
+    }
+
     /// Whether the bell rang since the last call.
     #[inline]
     pub(super) fn answer_bell(&self) -> bool {
@@ -165,6 +173,14 @@ impl Drop for WakeQueue {
 }
 
 impl Shared {
+    fn rouse(&self) {
+        // Writes even when nothing changes, so that it is ordered against the exchange in `sleep`.
+        // Release: a `sleep` after this sees the bell. Acquire: one before it has set the parent.
+        let rouse = |top| Some(if is_slot(top) { top } else { AWAKE });
+        let (Ok(replaced) | Err(replaced)) = self.head.fetch_update(AcqRel, Relaxed, rouse);
+        self.wake_parent(replaced);
+    }
+
     /// Wakes the window's task if `replaced`, the old value of `head`, says that it sleeps.
     #[inline]
     fn wake_parent(&self, replaced: u32) {
@@ -193,11 +209,7 @@ impl Wake for Shared {
         // Release: publishes the signal's state. A swap, because a store would cut off what an
         // earlier ring from another thread published.
         self.bell.swap(true, Release);
-        // Writes even when nothing changes, so that it is ordered against the exchange in `sleep`.
-        // Release: a `sleep` after this sees the bell. Acquire: one before it has set the parent.
-        let rouse = |top| Some(if is_slot(top) { top } else { AWAKE });
-        let (Ok(replaced) | Err(replaced)) = self.head.fetch_update(AcqRel, Relaxed, rouse);
-        self.wake_parent(replaced);
+        self.rouse();
     }
 }
 

@@ -1,0 +1,1 @@
+//! Every interleaving of the races between `Drive` and `Driven`, checked by loom.

@@ -1,0 +1,1 @@
+//! Every interleaving of the races in a shared limit, checked by loom.
