@@ -1,4 +1,5 @@
-//! Prints the peak heap use and the allocations of a batch, beside futures and futures-buffered.
+//! Prints the peak heap use and the allocations of a batch, beside futures and futures-buffered, and
+//! those of a schedule.
 
 use futures::executor::block_on;
 use futures::{Stream, StreamExt, stream};
@@ -23,6 +24,37 @@ fn cell<S: Stream<Item = u64>>(count: u64, window: impl FnOnce() -> S) -> String
 fn main() {
     // The executor allocates on its first use.
     block_on(async {});
+    plain_windows();
+    schedules();
+}
+
+/// Under a limit of one for each key, with jobs of 4 KiB.
+fn schedules() {
+    let job = async |item: u64| {
+        let large = [item; 512];
+        smol::future::yield_now().await;
+        large[0]
+    };
+    println!("\n### Peak heap of a schedule\n\n| items | keys | peak heap |\n|---|---|--:|");
+    for count in [50_000, 500_000] {
+        for (keys, name) in [(1000, "1000"), (u64::MAX, "one each")] {
+            let schedule = stream::empty().schedule(job).limit_per_key(1, move |item| item % keys);
+            let mut window = schedule.buffer_completed(64);
+            let used = allocation_counter::measure(|| window.extend(0..count));
+            assert_eq!(window.report().waiting as u64, count);
+            println!("| {count} waiting | {name} | {} B an item |", used.bytes_max / count);
+        }
+    }
+    for count in [10_000, 1_000_000] {
+        let schedule = || stream::iter(0..count).schedule(job).limit_per_key(1, |&item| item);
+        println!(
+            "| {count} run | one each | {} |",
+            cell(count, || schedule().buffer_completed(64))
+        );
+    }
+}
+
+fn plain_windows() {
     println!("\n### Peak heap (and allocations)\n");
     println!(
         "| order | n | jobs | futures-inflight | with `outcomes` | futures | futures-buffered |"

@@ -4,12 +4,16 @@
 //! `cargo test --bench speed` runs each workload briefly, for its checks alone.
 
 mod chart;
-mod drive;
+mod contention;
+mod executor;
 mod latency;
 mod on_tokio;
 mod options;
 mod peers;
+mod pipeline;
 mod rounds;
+mod schedules;
+mod skew;
 mod synthetic;
 mod table;
 
@@ -50,6 +54,9 @@ fn main() -> anyhow::Result<()> {
     // Before any clock is paused: from then on, reading tokio's clock costs more than users pay.
     plan.option_costs()?;
     plan.ten_times_the_jobs();
+    schedules::print(&plan);
+    contention::print(&plan);
+    pipeline::print(&plan);
     // Beyond 256 connections, the usual limit on open files is in the way.
     plan.peers::<on_tokio::Http>(None, 256, plan.rounds);
     // Few rounds, because some peers take seconds for each.
@@ -57,6 +64,9 @@ fn main() -> anyhow::Result<()> {
     plan.peers::<on_tokio::Permits>(None, usize::MAX, plan.rounds.min(5));
     if plan.begins("Ordered batch with uneven latency") {
         latency::print(plan.jobs);
+    }
+    if plan.begins("A skewed crawl and a keyed log") {
+        skew::print(plan.jobs as usize / 16);
     }
 
     if let Some(panels) = panels {

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
-use crate::drive::{batch, per_job};
+use crate::executor::{batch, per_job};
 use crate::peers::{Job, Peer};
 use crate::rounds::{Case, Sample, Workload};
 

@@ -8,7 +8,7 @@ use std::task::{Poll, Waker};
 
 use futures::future::poll_fn;
 
-use crate::drive::{batch, timed};
+use crate::executor::{batch, timed};
 use crate::peers::{Job, Peer};
 use crate::rounds::{Case, Sample, Workload};
 
@@ -25,7 +25,7 @@ thread_local! {
 }
 
 /// Pending at its first poll, where it calls `wait`, and ready at its second.
-fn two_polls(position: u64, wait: impl Fn(&Waker) + Send + 'static) -> impl Job {
+pub fn two_polls(position: u64, wait: impl Fn(&Waker) + Send + 'static) -> impl Job {
     let mut waited = false;
     poll_fn(move |cx| {
         if std::mem::replace(&mut waited, true) {

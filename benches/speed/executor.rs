@@ -22,7 +22,7 @@ pub async fn batch<P: Peer, F: Job>(case: Case, count: u64, job: impl Fn(u64) ->
     }
 }
 
-async fn check(outputs: impl Stream<Item = u64>, count: u64, in_order: bool) {
+pub async fn check(outputs: impl Stream<Item = u64>, count: u64, in_order: bool) {
     let (mut outputs, mut seen, mut squares) = (pin!(outputs), 0, 0_u64);
     while let Some(position) = outputs.next().await {
         assert!(!in_order || position == seen);

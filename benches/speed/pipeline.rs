@@ -1,0 +1,63 @@
+//! Two stages on tokio: driven, as a bare chain, and as two tasks with a channel between them.
+
+use futures::{Stream, StreamExt, stream};
+use futures_inflight::InflightExt;
+use tokio::runtime::Builder;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+
+use crate::executor::{check, per_job};
+use crate::peers::Jobs;
+use crate::rounds::{Case, Contender, Order, Sample, compare};
+use crate::schedules::{Kind, Ready, YieldsOnce};
+use crate::{Plan, cell, table};
+
+fn first_stage<K: Kind>(case: Case) -> impl Jobs + Send {
+    stream::iter(0..case.jobs).map(K::job)
+}
+
+async fn second_stage<K: Kind>(case: Case, items: impl Stream<Item = u64>) {
+    check(items.map(K::job).buffer_completed(case.n), case.jobs, false).await;
+}
+
+fn spawned(case: Case, work: impl Future<Output = ()> + Send + 'static) -> Sample {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    per_job(case.jobs, || runtime.block_on(runtime.spawn(work)).unwrap())
+}
+
+fn driven<K: Kind + 'static>(case: Case) -> Sample {
+    let mut first = first_stage::<K>(case).buffer_completed(case.n);
+    spawned(case, async move { first.drive(|items| second_stage::<K>(case, items)).await })
+}
+
+fn chained<K: Kind + 'static>(case: Case) -> Sample {
+    spawned(case, second_stage::<K>(case, first_stage::<K>(case).buffer_completed(case.n)))
+}
+
+fn two_tasks<K: Kind + 'static>(case: Case) -> Sample {
+    let (sender, receiver) = mpsc::channel(case.n);
+    let mut first = first_stage::<K>(case).buffer_completed(case.n);
+    spawned(case, async move {
+        tokio::spawn(async move {
+            while let Some(item) = first.next().await {
+                sender.send(item).await.unwrap();
+            }
+        });
+        second_stage::<K>(case, ReceiverStream::new(receiver)).await;
+    })
+}
+
+fn row<K: Kind + 'static>(plan: &Plan, jobs: &str) {
+    let runs = [driven::<K>, chained::<K>, two_tasks::<K>].map(|run| Contender { name: "", run });
+    let scores = compare(&runs, plan.case(Order::Completion, 16), 3 * plan.rounds);
+    let cells = scores.iter().enumerate().map(|(at, score)| cell(score, at == 0));
+    table::row([jobs.to_owned()].into_iter().chain(cells));
+}
+
+pub fn print(plan: &Plan) {
+    if plan.begins("A pipeline of two stages") {
+        table::header(["jobs", "`drive`", "bare chain", "two tasks and a channel"]);
+        row::<Ready>(plan, "ready");
+        row::<YieldsOnce>(plan, "yield once");
+    }
+}
