@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::task::Wake;
+use std::task::{Context, Poll, Wake, Waker};
 
 use loom::sync::Notify;
 use loom::sync::atomic::AtomicBool;
@@ -46,6 +46,17 @@ impl Parent {
     pub(crate) fn park(&self) {
         while !self.woken.swap(false, Acquire) {
             self.notify.wait();
+        }
+    }
+}
+
+pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+    let (parent, mut future) = (Arc::<Parent>::default(), std::pin::pin!(future));
+    let waker = Waker::from(parent.clone());
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => parent.park(),
         }
     }
 }

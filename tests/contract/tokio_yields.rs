@@ -162,8 +162,12 @@ async fn nothing_starts_past_a_job_whose_budget_ran_out_just_before_its_failure(
         let others = stream::repeat_with(|| future::ready(Ok(())).right_future());
         let jobs = stream::iter([failing.left_future()]).chain(others);
         let mut window = jobs.buffer_completed(2).fail_fast();
-        window.by_ref().count().await;
-        assert_eq!(window.report().started, 1 + u64::from(wakes_first));
+        // Under a waker that is not tokio's, the window is back before the job's deferred wake.
+        let batch = async move {
+            FuturesUnordered::from_iter([window.by_ref().count()]).count().await;
+            window.report().started
+        };
+        assert_eq!(tokio::spawn(batch).await.unwrap(), 1 + u64::from(wakes_first));
     }
 }
 

@@ -32,6 +32,7 @@ struct State {
     source_polls: usize,
     source_dropped: bool,
     jobs: BTreeMap<usize, Record>,
+    made: Vec<usize>,
     dropped: Vec<usize>,
 }
 
@@ -56,6 +57,20 @@ impl Rig {
 
     pub fn source(&self, len: usize) -> Source {
         Source { rig: self.clone(), len }
+    }
+
+    /// A closure for `schedule` that makes the job of each number.
+    pub fn maker(&self) -> impl FnMut(usize) -> Probe + use<> {
+        let rig = self.clone();
+        move |job| {
+            rig.state().made.push(job);
+            Probe { rig: rig.clone(), job }
+        }
+    }
+
+    /// The jobs that such a closure has made, in that order.
+    pub fn made(&self) -> Vec<usize> {
+        self.state().made.clone()
     }
 
     /// A new rig for each order, with a window of limit `n` over `len` jobs.
