@@ -6,7 +6,8 @@
 //! cargo run --example download -- URL PATH   # from any server that supports ranges
 //! ```
 //!
-//! It gives up on a server that sends nothing for `DOWNLOAD_STALL_MS` (10,000 by default).
+//! It gives up on a server that sends nothing for `DOWNLOAD_STALL_MS` (10,000 by default). Parts take at
+//! most `DOWNLOAD_MEMORY_BYTES` (8 MiB by default), or one part's size if that is more.
 
 #[path = "../support/loopback.rs"]
 mod loopback;
@@ -18,7 +19,7 @@ mod settings;
 use std::{env, fs, path::Path, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{TryStreamExt, stream};
 use futures_inflight::InflightExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, ClientBuilder};
@@ -47,6 +48,7 @@ async fn main() -> ExitCode {
 async fn download(client: ClientBuilder, url: &str, path: &Path) -> Result<()> {
     ensure!(path.is_file() || !path.exists(), "{path:?} is not a regular file");
     let stall = Duration::from_millis(settings::number("DOWNLOAD_STALL_MS", 10_000)?);
+    let memory = settings::number("DOWNLOAD_MEMORY_BYTES", 8 << 20)?.try_into()?;
     let remote = Remote::open(client.read_timeout(stall).build()?, url).await?;
 
     // The file gets its name only once it is whole. Any early return deletes it.
@@ -59,11 +61,14 @@ async fn download(client: ClientBuilder, url: &str, path: &Path) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")?;
     let progress = ProgressBar::new(remote.len).with_style(style);
 
-    let mut parts = stream::iter((0..remote.len).step_by(PART_SIZE as usize))
-        .map(|start| remote.part(start, PART_SIZE))
+    let starts = (0..remote.len).step_by(PART_SIZE as usize);
+    let mut parts = stream::iter(starts.map(|start| (start, PART_SIZE.min(remote.len - start))))
+        .schedule(|(start, size)| remote.part(start, size))
+        // This counts the parts in flight, those behind a slow one, and the one being written.
+        .limit_memory(memory, |&(_, size)| size as usize)
         .buffer_ordered_failfast(AT_ONCE)
-        // Parts wait in memory behind a slow one: at most 32 here, or 8 MiB.
-        .backlog(3 * AT_ONCE)
+        // The bytes are the bound, so the number of parts needs none.
+        .backlog(usize::MAX)
         .cancel_on(ctrl_c());
     while let Some(part) = parts.try_next().await? {
         parts.alongside(file.write_all(&part)).await?;

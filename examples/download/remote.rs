@@ -29,9 +29,8 @@ impl Remote {
         Ok(Self { client, url, version: version(&probe).cloned(), len })
     }
 
-    /// Fetches `size` bytes from `start` on, or fewer at the end of the file.
+    /// Fetches `size` bytes from `start` on.
     pub async fn part(&self, start: u64, size: u64) -> Result<Vec<u8>> {
-        let size = size.min(self.len - start);
         let range = format!("{start}-{}", start + size - 1);
         self.fetch(&range, size as usize).await.with_context(|| format!("bytes {range}"))
     }

@@ -197,6 +197,38 @@ async fn ctrl_c_leaves_no_file() {
     assert_failed_cleanly(&process::finish(child).await, &folder, "cancelled");
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn parts_behind_a_stalled_one_fill_the_byte_budget_and_no_more() {
+    let asked = tokio::sync::watch::Sender::new(0);
+    let count = asked.clone();
+    let url = mock::serve(20 * PART, move |answer| {
+        if answer.end > 0 {
+            count.send_modify(|bytes| *bytes += answer.end + 1 - answer.start);
+        }
+        if (answer.start, answer.end) == (0, PART - 1) {
+            stall(answer);
+        }
+    });
+    let (folder, budget) = (tempdir().unwrap(), 12 * PART + PART / 2);
+    let mut command = download(&url.await, folder.path());
+    let child = command.env("DOWNLOAD_MEMORY_BYTES", budget.to_string()).spawn().unwrap();
+
+    process::soon(asked.subscribe().wait_for(|&bytes| bytes >= 12 * PART)).await.unwrap();
+    // Leaves time for a request too many to arrive.
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    process::ctrl_c(&child).await;
+    assert_failed_cleanly(&process::finish(child).await, &folder, "cancelled");
+    assert_eq!(*asked.borrow(), 12 * PART);
+}
+
+#[tokio::test]
+async fn byte_budget_smaller_than_a_part_still_finishes() {
+    let (url, folder) = (mock::serve(2 * PART + 1, |_| ()).await, tempdir().unwrap());
+    run(download(&url, folder.path()).env("DOWNLOAD_MEMORY_BYTES", "1")).await.success();
+    assert!(fs::read(folder.path().join("copy")).unwrap() == mock::content(2 * PART + 1));
+}
+
 #[tokio::test]
 async fn bad_arguments_are_errors() {
     let (url, folder) = (mock::serve(5, |_| ()).await, tempdir().unwrap());
