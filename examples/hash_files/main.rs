@@ -8,13 +8,17 @@
 mod checksum;
 mod walk;
 
-use std::{env, io, path::Path, process, thread, time::Duration};
+use std::path::{Path, PathBuf};
+use std::{env, io, process, thread, time::Duration};
 
-use futures::{StreamExt, stream};
+use futures::{Stream, StreamExt, future::try_join};
 use futures_inflight::{InflightExt, Tasks};
-use tokio::{io::AsyncWriteExt, signal::ctrl_c};
+use tokio::{io::AsyncWriteExt, signal::ctrl_c, sync::mpsc};
+use tokio_stream::wrappers::ReceiverStream;
 
 const GRACE: Duration = Duration::from_secs(2);
+/// How many paths the walk may be ahead of the hashing.
+const WALK_AHEAD: usize = 256;
 
 #[tokio::main]
 async fn main() {
@@ -53,7 +57,25 @@ async fn main() {
 
 /// Prints a line for each file, and counts the files and folders that could not be read.
 async fn hash_all(folder: &Path, tasks: &Tasks) -> io::Result<usize> {
-    let mut lines = stream::iter(walk::files(folder))
+    // Listing a folder blocks. As the window's source, it would hold up the output and Ctrl-C.
+    let (folder, (found, paths)) = (folder.to_owned(), mpsc::channel(WALK_AHEAD));
+    let walk = tasks.run_blocking(move |token| {
+        for path in walk::files(&folder, &token) {
+            if found.blocking_send(path).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    });
+    let ((), unreadable) = try_join(walk, print_lines(ReceiverStream::new(paths), tasks)).await?;
+    Ok(unreadable)
+}
+
+async fn print_lines(
+    paths: impl Stream<Item = anyhow::Result<PathBuf>>,
+    tasks: &Tasks,
+) -> io::Result<usize> {
+    let mut lines = paths
         .map(|path| tasks.run_blocking(move |token| checksum::line(&path?, &token)))
         .buffer_ordered(thread::available_parallelism()?.get())
         // Lines are small, so the other cores may run far ahead of one huge file.

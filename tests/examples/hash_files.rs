@@ -124,6 +124,27 @@ async fn ctrl_c_stops_the_work_in_the_middle_of_a_huge_file() {
     assert_eq!(exit.stderr, "interrupted: no work is still running\n");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn slow_walk_holds_up_neither_the_output_nor_ctrl_c() {
+    // Each link leads to a folder by a very long way, so the walk takes seconds and finds no file.
+    let (folder, maze) = (folder_with(&["a"]), tempdir().unwrap());
+    for step in 0..30 {
+        let next = if step == 29 { String::new() } else { (step + 1).to_string() };
+        symlink("./".repeat(2_000) + &next, maze.path().join(step.to_string())).unwrap();
+    }
+    for link in 0..2_000 {
+        symlink(maze.path().join("0"), folder.path().join(format!("link{link}"))).unwrap();
+    }
+    symlink("nowhere", folder.path().join("reported if the walk gets here")).unwrap();
+
+    let mut child = hash_files(&folder).spawn().unwrap();
+    assert_eq!(read_line(&mut child.stdout).await, lines(&["a"]));
+    ctrl_c(&child).await;
+    let exit = finish(child).await;
+    assert_eq!((exit.code, &*exit.stderr), (Some(130), "interrupted: no work is still running\n"));
+}
+
 #[tokio::test]
 async fn ctrl_c_ends_it_while_nobody_reads_its_output() {
     let (mut full, _unread) = UnixStream::pair().unwrap();
