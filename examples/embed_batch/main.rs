@@ -1,104 +1,96 @@
-//! Makes thousands of calls to a slow service that limits its callers. Each call has a timeout, the
-//! batch has a deadline, and the limit follows the service's 429s. The first Ctrl-C lets the calls
-//! in flight finish, and the second cancels them. However it ends, every input is accounted for.
+//! Several tenants send batches to one slow service that limits its callers. All share one limit on
+//! the bytes in flight, which follows the service's 429s, and each has a narrower limit on its
+//! calls. A refused input is sent again later, and a huge batch does not starve a small one.
+//!
+//! Each call has a timeout, and the run has a deadline. The first Ctrl-C lets the calls in flight
+//! finish, and the second cancels them. However it ends, every input is accounted for.
 //!
 //! ```text
-//! cargo run --example embed_batch            # throws the results away
+//! cargo run --example embed_batch            # checks the results, and throws them away
 //! cargo run --example embed_batch -- PATH    # keeps them, one to a line
 //! ```
 //!
-//! It starts its own service unless `EMBED_URL` names one. `EMBED_CALLS`, `EMBED_TIMEOUT_MS` and
-//! `EMBED_DEADLINE_MS` override the numbers below. The exit is non-zero if the batch was cut short.
+//! It starts its own service unless `EMBED_URL` names one, whose results it cannot check.
+//! `EMBED_CALLS`, `EMBED_FIRST_LIMIT`, `EMBED_TIMEOUT_MS`, `EMBED_RETRY_MS` and `EMBED_DEADLINE_MS`
+//! override the numbers below. The exit is non-zero if a batch was cut short.
 
+mod batch;
 #[path = "../support/loopback.rs"]
 mod loopback;
 mod server;
+mod service;
 #[path = "../support/settings.rs"]
 mod settings;
+mod summary;
+mod tenants;
 
-use std::{env, fs, process::ExitCode, time::Duration};
+use std::{env, fs, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use futures::{StreamExt, stream};
-use futures_inflight::{End, InflightExt, Outcome};
+use futures::{FutureExt, future};
 use indicatif::ProgressBar;
-use reqwest::{Client, StatusCode};
-use tokio::{io::AsyncWriteExt, signal::ctrl_c, time::Instant};
+use reqwest::Client;
+use tokio::{io::AsyncWriteExt, signal::ctrl_c, sync::Mutex, time::Instant};
 
-const FIRST_LIMIT: usize = 16;
-const SUCCESSES_PER_RAISE: u64 = 50;
+use batch::Run;
+use service::Service;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
+    let millis = |name, default| settings::number(name, default).map(Duration::from_millis);
     let calls = settings::number("EMBED_CALLS", 3_000)?;
-    let timeout = Duration::from_millis(settings::number("EMBED_TIMEOUT_MS", 500)?);
-    let budget = Duration::from_millis(settings::number("EMBED_DEADLINE_MS", 60_000)?);
-    let mut results = tokio::fs::File::from_std(match &env::args_os().collect::<Vec<_>>()[1..] {
-        [] => tempfile::tempfile()?,
-        [path] => fs::File::create(path).with_context(|| format!("cannot create {path:?}"))?,
-        _ => bail!("usage: embed_batch [PATH]"),
-    });
-    let (client, url) = match env::var("EMBED_URL") {
-        Ok(url) => (Client::new(), url),
-        Err(_) => (loopback::client().build()?, loopback::serve(server::app()).await?),
+    let first_limit = settings::number("EMBED_FIRST_LIMIT", 8_192)?.try_into()?;
+    let timeout = millis("EMBED_TIMEOUT_MS", 500)?;
+    let first_retry = millis("EMBED_RETRY_MS", 100)?;
+    let deadline = Instant::now() + millis("EMBED_DEADLINE_MS", 60_000)?;
+    let (client, url, is_demo) = match env::var_os("EMBED_URL") {
+        Some(url) => (Client::builder(), url.to_string_lossy().into_owned(), false),
+        None => (loopback::client(), loopback::serve(server::app()).await?, true),
     };
+    let service = Service::new(client.timeout(timeout).build()?, &url, first_limit)?;
+
+    let scratch = tempfile::tempdir()?;
+    let (path, is_checked) = match &env::args_os().collect::<Vec<_>>()[1..] {
+        [] => (scratch.path().join("results"), is_demo),
+        [path] => (PathBuf::from(path), false),
+        _ => bail!("usage: embed_batch [PATH]"),
+    };
+    let results = fs::File::create(&path).with_context(|| format!("cannot create {path:?}"))?;
+
     let progress = ProgressBar::new(calls);
+    let run = Run {
+        service,
+        first_retry,
+        deadline,
+        // A window polls its signals before its first job, so no call precedes the Ctrl-C handler.
+        drain: first_ctrl_c(progress.clone()).boxed().shared(),
+        cancel: second_ctrl_c().boxed().shared(),
+        results: Mutex::new(results.into()),
+        progress,
+    };
+    let batches = tenants::batches(calls).into_iter().map(|batch| run.send(batch));
+    let summaries = future::try_join_all(batches).await?;
+    run.results.into_inner().flush().await.context("cannot write the results")?;
+    run.progress.finish_and_clear();
 
-    let mut texts = stream::iter(0..calls).map(|i| format!("text number {i}"));
-    // A window polls its signals before its first job, so no call precedes the Ctrl-C handler.
-    let mut window = texts
-        .by_ref()
-        .map(|text| embed(&client, &url, text, timeout))
-        .buffer_completed(FIRST_LIMIT)
-        .drain_on(first_ctrl_c(progress.clone()))
-        .outcomes()
-        .cancel_on(async { ctrl_c().await.and(ctrl_c().await) })
-        .deadline(Instant::now() + budget);
-
-    let (mut succeeded, mut failed, mut cancelled) = (0, 0, 0);
-    while let Some(outcome) = window.next().await {
-        match outcome {
-            Outcome::Finished { id, output: Ok(vector) } => {
-                succeeded += 1;
-                if succeeded % SUCCESSES_PER_RAISE == 0 {
-                    window.set_limit(window.limit() + 1);
-                }
-                window.alongside(results.write_all(format!("{id} {vector}\n").as_bytes())).await?;
-            }
-            Outcome::Finished { output: Err(error), .. } => {
-                failed += 1;
-                if error.status() == Some(StatusCode::TOO_MANY_REQUESTS) {
-                    window.set_limit((window.limit() - 1).max(1));
-                }
-            }
-            Outcome::Cancelled { .. } => cancelled += 1,
-            Outcome::Interrupted(why) => progress.suspend(|| eprintln!("{why}")),
-        }
-        progress.set_position(succeeded + failed);
+    println!("input={calls} last limit={}", run.service.bytes.capacity());
+    summary::print(&summaries);
+    if let Some(why) = summaries.iter().find_map(|summary| summary.cut_short) {
+        eprintln!("{why}");
+        return Ok(ExitCode::FAILURE);
     }
-    results.flush().await?;
-    progress.finish_and_clear();
-
-    let (report, limit) = (window.report(), window.limit());
-    drop(window);
-    let never_started = texts.count().await;
-    println!("input={calls} peak running={} last limit={limit}", report.peak_running);
-    println!(
-        "succeeded={succeeded} failed={failed} cancelled={cancelled} never started={never_started}"
-    );
-    Ok(if report.end == Some(End::Exhausted) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-async fn embed(
-    client: &Client,
-    url: &str,
-    text: String,
-    timeout: Duration,
-) -> reqwest::Result<String> {
-    client.post(url).body(text).timeout(timeout).send().await?.error_for_status()?.text().await
+    if is_checked {
+        let vectors = summary::check(&summaries, calls, &fs::read_to_string(path)?)?;
+        println!("verified {vectors} vectors, and that the counts add up");
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn first_ctrl_c(progress: ProgressBar) {
     ctrl_c().await.expect("Ctrl-C can be caught");
     progress.suspend(|| eprintln!("draining: press Ctrl-C again to cancel the calls in flight"));
+}
+
+async fn second_ctrl_c() {
+    ctrl_c().await.and(ctrl_c().await).expect("Ctrl-C can be caught");
 }

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range};
 
 use axum::{Router, http::StatusCode, routing::post};
 use tokio::process::{Child, Command};
@@ -7,19 +7,28 @@ use tokio::sync::watch;
 use crate::loopback;
 use crate::process::{ctrl_c, example, finish, read_line, run, soon};
 
-/// A service that counts its calls, and answers none until it is given a status.
+/// A service that keeps the text of each call, and answers none until it is given a status.
 struct Service {
     url: String,
-    calls: watch::Sender<usize>,
+    calls: watch::Sender<Vec<String>>,
     status: watch::Sender<Option<StatusCode>>,
 }
 
 impl Service {
     async fn start(status: Option<StatusCode>) -> Self {
-        let (calls, status) = (watch::Sender::new(0), watch::Sender::new(status));
-        let (counter, mut answer) = (calls.clone(), status.subscribe());
-        let call = move |_text: String| async move {
-            counter.send_modify(|calls| *calls += 1);
+        Self::refusing(0, status).await
+    }
+
+    /// It answers the first `refusals` calls for each text with a 429, at once.
+    async fn refusing(refusals: usize, status: Option<StatusCode>) -> Self {
+        let (calls, status) = (watch::Sender::new(Vec::new()), watch::Sender::new(status));
+        let (log, mut answer) = (calls.clone(), status.subscribe());
+        let call = move |text: String| async move {
+            let earlier = log.borrow().iter().filter(|&earlier| *earlier == text).count();
+            log.send_modify(|calls| calls.push(text));
+            if earlier < refusals {
+                return StatusCode::TOO_MANY_REQUESTS;
+            }
             answer
                 .wait_for(Option::is_some)
                 .await
@@ -29,18 +38,30 @@ impl Service {
         Self { url, calls, status }
     }
 
-    /// A batch of 100 calls to this service, none of which times out.
+    async fn wait_for_calls(&self, count: usize) {
+        soon(self.calls.subscribe().wait_for(|calls| calls.len() >= count)).await.unwrap();
+    }
+
+    /// The number of the text in each call so far.
+    fn ids(&self) -> Vec<usize> {
+        let id = |text: &String| text.split([' ', ':']).nth(2).unwrap().parse().unwrap();
+        self.calls.borrow().iter().map(id).collect()
+    }
+
+    /// 100 texts for this service, none of which times out. Archive sends those below 65, search
+    /// those below 96, and chat the last four.
     fn batch(&self) -> Command {
         let mut command = example("embed_batch");
         command.env("EMBED_URL", &self.url).env("NO_PROXY", "127.0.0.1");
         command.env("EMBED_CALLS", "100").env("EMBED_TIMEOUT_MS", "600000");
+        command.env("EMBED_RETRY_MS", "1");
         command
     }
 
     /// A batch that got its first Ctrl-C while its first 16 calls were in flight.
     async fn draining_batch(&self) -> Child {
         let mut child = self.batch().spawn().unwrap();
-        soon(self.calls.subscribe().wait_for(|&calls| calls == 16)).await.unwrap();
+        self.wait_for_calls(16).await;
         ctrl_c(&child).await;
         assert!(read_line(&mut child.stderr).await.starts_with("draining"));
         child
@@ -77,7 +98,7 @@ async fn first_ctrl_c_finishes_the_calls_in_flight_and_starts_no_more() {
 
     let exit = finish(child).await;
     assert_eq!((exit.code, counts(&exit.stdout)), (Some(1), [16, 0, 0, 84]));
-    assert_eq!(*service.calls.borrow(), 16);
+    assert_eq!(service.ids().len(), 16);
 }
 
 #[tokio::test]
@@ -88,7 +109,7 @@ async fn second_ctrl_c_cancels_the_calls_in_flight() {
 
     let exit = finish(child).await;
     assert_eq!((exit.code, counts(&exit.stdout)), (Some(1), [0, 0, 16, 84]));
-    assert_eq!(*service.calls.borrow(), 16);
+    assert_eq!(service.ids().len(), 16);
 }
 
 #[tokio::test]
@@ -110,8 +131,93 @@ async fn call_that_times_out_fails_and_the_batch_goes_on() {
 
 #[tokio::test]
 async fn limit_rises_with_successes_and_falls_to_one_with_429s() {
-    for (status, limit) in [(StatusCode::OK, 18), (StatusCode::TOO_MANY_REQUESTS, 1)] {
+    for (status, limit) in [(StatusCode::OK, 8_192 + 100 * 16), (StatusCode::TOO_MANY_REQUESTS, 1)]
+    {
         let service = Service::start(Some(status)).await;
         assert_eq!(number(&run(&mut service.batch()).await.success(), "last limit"), limit);
     }
+}
+
+#[tokio::test]
+async fn demo_checks_its_own_results() {
+    let stdout = run(example("embed_batch").env("EMBED_CALLS", "100")).await.success();
+    let verified = format!("verified {} vectors", number(&stdout, "succeeded"));
+    assert!(stdout.lines().last().unwrap().starts_with(&verified), "{stdout}");
+}
+
+#[tokio::test]
+async fn each_429_halves_the_limit() {
+    let service = Service::refusing(1, Some(StatusCode::OK)).await;
+    let stdout = run(service.batch().env("EMBED_CALLS", "1")).await.success();
+    assert_eq!(number(&stdout, "last limit"), 8_192 / 2 + 16);
+}
+
+#[tokio::test]
+async fn refused_input_is_retried_four_times_and_no_more() {
+    for (refusals, expected) in [(4, [10, 0, 0, 0]), (5, [0, 10, 0, 0])] {
+        let service = Service::refusing(refusals, Some(StatusCode::OK)).await;
+        let stdout = run(service.batch().env("EMBED_CALLS", "10")).await.success();
+        assert_eq!((counts(&stdout), number(&stdout, "refused")), (expected, 10 * refusals));
+        assert_eq!(service.ids().len(), 10 * 5);
+    }
+}
+
+#[tokio::test]
+async fn drain_does_not_wait_for_retries_and_counts_them_as_failed() {
+    let service = Service::refusing(1, None).await;
+    let child = service.batch().env("EMBED_RETRY_MS", "600000").spawn().unwrap();
+    service.wait_for_calls(100).await;
+    ctrl_c(&child).await;
+
+    let exit = finish(child).await;
+    assert_eq!((exit.code, counts(&exit.stdout)), (Some(1), [0, 100, 0, 0]));
+    assert_eq!(service.ids().len(), 100);
+}
+
+#[tokio::test]
+async fn batches_of_one_tenant_share_its_limit() {
+    let service = Service::start(None).await;
+    let _child = service.draining_batch().await;
+    let calls = |ids: Range<usize>| service.ids().iter().filter(|id| ids.contains(id)).count();
+    assert_eq!([0..65, 65..96, 96..100].map(calls), [8, 6, 2]);
+}
+
+#[tokio::test]
+async fn shared_limit_counts_the_bytes_in_flight() {
+    let service = Service::start(None).await;
+    let mut child = service.batch().env("EMBED_FIRST_LIMIT", "1500").spawn().unwrap();
+    service.wait_for_calls(1).await;
+    ctrl_c(&child).await;
+    assert!(read_line(&mut child.stderr).await.starts_with("draining"));
+    service.status.send_replace(Some(StatusCode::OK));
+    finish(child).await;
+
+    // The next text is a short one, and found no room.
+    let bytes: usize = service.calls.borrow().iter().map(String::len).sum();
+    assert!((1_380..=1_500).contains(&bytes), "{bytes}");
+}
+
+#[tokio::test]
+async fn huge_batch_does_not_starve_a_small_one() {
+    // Refusals keep the limit at 1, so all tenants compete for one call at a time.
+    let service = Service::refusing(1, None).await;
+    let mut command = service.batch();
+    let _child = command.env("EMBED_FIRST_LIMIT", "1").env("EMBED_RETRY_MS", "600000").spawn();
+    service.wait_for_calls(25).await;
+    let ids = &service.ids()[..25];
+    assert!((96..100).all(|chat| ids.contains(&chat)), "{ids:?}");
+}
+
+#[tokio::test]
+async fn bad_settings_are_refused_before_any_call() {
+    let service = Service::start(None).await;
+    for (name, value, message) in [
+        ("EMBED_FIRST_LIMIT", "0", "the first limit must be from 1"),
+        ("EMBED_RETRY_MS", "soon", "EMBED_RETRY_MS must be a whole number"),
+        ("EMBED_URL", "nowhere", "is not an HTTP URL"),
+    ] {
+        let exit = run(service.batch().env(name, value).env("RUST_BACKTRACE", "0")).await;
+        assert!(exit.code == Some(1) && exit.stderr.contains(message), "{exit:?}");
+    }
+    assert_eq!(service.ids().len(), 0);
 }
