@@ -1,0 +1,101 @@
+//! Copies one store's objects to another in four stages: it lists them page by page, downloads them
+//! under a byte budget, compresses them on other threads, and uploads them in order. The pipeline
+//! itself is in `pipeline.rs`, and `store.rs` says what the servers must speak.
+//!
+//! A failure in any stage ends all of them at once, however stuck the others are. The first Ctrl-C
+//! starts no more downloads and sees the others through to the end, and the second cancels them.
+//!
+//! ```text
+//! cargo run --example pipeline               # between two demo servers in this process
+//! cargo run --example pipeline -- FROM TO    # between the stores at these URLs
+//! ```
+//!
+//! `PIPELINE_BUDGET_BYTES` and `PIPELINE_TIMEOUT_MS` override the numbers below. The exit code is 1
+//! after a failure, and 130 after Ctrl-C.
+
+mod demo;
+mod gzip;
+#[path = "../support/loopback.rs"]
+mod loopback;
+mod pipeline;
+mod progress;
+#[path = "../support/settings.rs"]
+mod settings;
+mod stages;
+mod store;
+
+use std::{env, process::ExitCode, thread, time::Duration};
+
+use anyhow::{Result, anyhow};
+use futures_inflight::{Interrupted, SharedLimit, Tasks};
+use reqwest::{Client, ClientBuilder};
+use tokio::signal::ctrl_c;
+use tokio_util::sync::CancellationToken;
+
+use demo::Demo;
+use pipeline::Limits;
+use progress::Progress;
+use stages::Stages;
+use store::Store;
+
+const GRACE: Duration = Duration::from_secs(2);
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let result = match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [] => demo().await,
+        [from, to] => copy(Client::builder(), &from.to_string_lossy(), &to.to_string_lossy()).await,
+        _ => Err(anyhow!("usage: pipeline [FROM TO]")),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::from(if error.is::<Interrupted>() { 130 } else { 1 })
+}
+
+async fn demo() -> Result<()> {
+    let demo = Demo::start().await?;
+    copy(loopback::client(), &demo.from, &demo.to).await?;
+    println!("verified {} objects, whole and in order", demo.check()?);
+    Ok(())
+}
+
+async fn copy(client: ClientBuilder, from: &str, to: &str) -> Result<()> {
+    let limits = Limits {
+        bytes_per_stage: settings::number("PIPELINE_BUDGET_BYTES", 256 * 1024)?.try_into()?,
+        connections: SharedLimit::new(4),
+        cores: thread::available_parallelism()?.get(),
+    };
+    let timeout = Duration::from_millis(settings::number("PIPELINE_TIMEOUT_MS", 30_000)?);
+    let client = client.timeout(timeout).build()?;
+    let stages = Stages {
+        from: Store::new(client.clone(), from)?,
+        to: Store::new(client, to)?,
+        tasks: Tasks::new(),
+        progress: Progress::new()?,
+    };
+
+    let drain = CancellationToken::new();
+    let result = tokio::select! {
+        // In this order, no request precedes the Ctrl-C handler.
+        biased;
+        pressed = two_ctrl_cs(&drain, &stages.progress) => pressed,
+        result = pipeline::run(&stages, &limits, &drain) => result,
+    };
+    let threads_ended = stages.tasks.wait(GRACE).await;
+    stages.progress.finish();
+    result?;
+    threads_ended?;
+    // A drained pipeline ends without an error, and must not pass for a whole copy.
+    if drain.is_cancelled() {
+        return Err(anyhow!(Interrupted::Cancelled).context("drained, with no upload cut off"));
+    }
+    Ok(())
+}
+
+async fn two_ctrl_cs(drain: &CancellationToken, progress: &Progress) -> Result<()> {
+    ctrl_c().await?;
+    drain.cancel();
+    progress.say("draining: press Ctrl-C again to cancel the objects in flight");
+    ctrl_c().await?;
+    Err(Interrupted::Cancelled.into())
+}
