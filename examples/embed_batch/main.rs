@@ -3,7 +3,8 @@
 //! calls. A refused input is sent again later, and a huge batch does not starve a small one.
 //!
 //! Each call has a timeout, and the run has a deadline. The first Ctrl-C lets the calls in flight
-//! finish, and the second cancels them. However it ends, every input is accounted for.
+//! finish, and the second cancels them. However it ends, every input is accounted for, so
+//! it always waits until the results that it has are written.
 //!
 //! ```text
 //! cargo run --example embed_batch            # checks the results, and throws them away

@@ -26,8 +26,8 @@ mod store;
 
 use std::{env, process::ExitCode, thread, time::Duration};
 
-use anyhow::{Result, anyhow};
-use futures_inflight::{Interrupted, SharedLimit, Tasks};
+use anyhow::{Result, anyhow, ensure};
+use futures_inflight::{End, Interrupted, SharedLimit, Tasks};
 use reqwest::{Client, ClientBuilder};
 use tokio::signal::ctrl_c;
 use tokio_util::sync::CancellationToken;
@@ -49,7 +49,7 @@ async fn main() -> ExitCode {
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
-    ExitCode::from(if error.is::<Interrupted>() { 130 } else { 1 })
+    ExitCode::from(if error.is::<End>() || error.is::<Interrupted>() { 130 } else { 1 })
 }
 
 async fn demo() -> Result<()> {
@@ -86,9 +86,7 @@ async fn copy(client: ClientBuilder, from: &str, to: &str) -> Result<()> {
     result?;
     threads_ended?;
     // A drained pipeline ends without an error, and must not pass for a whole copy.
-    if drain.is_cancelled() {
-        return Err(anyhow!(Interrupted::Cancelled).context("drained, with no upload cut off"));
-    }
+    ensure!(!drain.is_cancelled(), End::Drained);
     Ok(())
 }
 

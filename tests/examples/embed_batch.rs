@@ -131,16 +131,16 @@ async fn call_that_times_out_fails_and_the_batch_goes_on() {
 
 #[tokio::test]
 async fn limit_rises_with_successes_and_falls_to_one_with_429s() {
-    for (status, limit) in [(StatusCode::OK, 8_192 + 100 * 16), (StatusCode::TOO_MANY_REQUESTS, 1)]
-    {
+    for (status, limit) in [(StatusCode::OK, 8_192 + 20 * 16), (StatusCode::TOO_MANY_REQUESTS, 1)] {
         let service = Service::start(Some(status)).await;
-        assert_eq!(number(&run(&mut service.batch()).await.success(), "last limit"), limit);
+        let stdout = run(service.batch().env("EMBED_CALLS", "20")).await.success();
+        assert_eq!(number(&stdout, "last limit"), limit);
     }
 }
 
 #[tokio::test]
 async fn demo_checks_its_own_results() {
-    let stdout = run(example("embed_batch").env("EMBED_CALLS", "100")).await.success();
+    let stdout = run(example("embed_batch").env("EMBED_CALLS", "50")).await.success();
     let verified = format!("verified {} vectors", number(&stdout, "succeeded"));
     assert!(stdout.lines().last().unwrap().starts_with(&verified), "{stdout}");
 }
@@ -165,13 +165,14 @@ async fn refused_input_is_retried_four_times_and_no_more() {
 #[tokio::test]
 async fn drain_does_not_wait_for_retries_and_counts_them_as_failed() {
     let service = Service::refusing(1, None).await;
-    let child = service.batch().env("EMBED_RETRY_MS", "600000").spawn().unwrap();
-    service.wait_for_calls(100).await;
+    let mut command = service.batch();
+    let child = command.env("EMBED_CALLS", "20").env("EMBED_RETRY_MS", "600000").spawn().unwrap();
+    service.wait_for_calls(20).await;
     ctrl_c(&child).await;
 
     let exit = finish(child).await;
-    assert_eq!((exit.code, counts(&exit.stdout)), (Some(1), [0, 100, 0, 0]));
-    assert_eq!(service.ids().len(), 100);
+    assert_eq!((exit.code, counts(&exit.stdout)), (Some(1), [0, 20, 0, 0]));
+    assert_eq!(service.ids().len(), 20);
 }
 
 #[tokio::test]

@@ -86,7 +86,7 @@ async fn ctrl_c_sees_every_started_download_through_and_starts_no_more() {
     mock.answer_by(|request| if request == List(1) { Fail } else { Serve });
 
     let exit = finish(child).await;
-    assert_error(&exit, 130, "drained");
+    assert_error(&exit, 130, "error: the batch was drained");
     assert_eq!(exit.stdout, "listed=10 downloaded=6 compressed=6 uploaded=6\n");
     assert_eq!(mock.downloads(), 6);
     mock.assert_stored(6);
