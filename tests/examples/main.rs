@@ -8,11 +8,13 @@ mod loopback;
 mod process;
 
 mod completion_window;
+mod crawl;
 mod download;
 #[cfg(unix)]
 mod embed_batch;
 mod first_success;
 #[cfg(unix)]
 mod hash_files;
+mod keyed_consumer;
 mod ordered_pool;
 mod resumable_upload;
