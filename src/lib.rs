@@ -18,31 +18,60 @@
 //! # Ok::<(), std::num::ParseIntError>(()) }).unwrap();
 //! ```
 //!
-//! | to | use |
-//! |---|---|
-//! | get outputs as they finish | [`InflightExt::buffer_completed`] |
-//! | get outputs in source order | [`InflightExt::buffer_ordered`] |
-//! | end at the first error | [`InflightExt::buffer_ordered_failfast`], [`Window::fail_fast`] |
-//! | end early and drop what runs | [`Window::stop_when`], [`Window::cancel_on`], `Window::deadline` |
-//! | end early and finish what runs | [`Window::drain_when`], [`Window::drain_on`] |
-//! | learn what became of every job | [`Window::outcomes`], [`Window::job_outcomes`], [`Window::report`] |
-//! | keep jobs moving during the loop body | [`Window::alongside`] |
-//! | run jobs on other threads | `Tasks` |
-//!
-//! # Words
-//!
-//! - The **source** is the stream of futures, and a **job** is one future from it.
-//! - The **consumer** is the code that polls the window. Each such poll is a **turn**.
-//! - A job is **running** from its first poll until it finishes or is dropped.
-//! - A job is **outstanding** from its first poll until the consumer has received its output and
-//!   comes back for more.
+//! [The options](#options) lists all that a window can do, and the rest of this page says what each
+//! promises. The `docs` folder of the repository has a guide to moving over from futures, recipes,
+//! and cures for common trouble.
 //!
 //! # Features
 //!
-//! `tokio` is on by default. It adds `deadline` and `Tasks`, and makes a window respect tokio's
-//! cooperative budget. Only those two items need a tokio runtime. With the feature off, the crate
-//! does not depend on tokio.
-
+//! `tokio` is on by default, and needs tokio 1.47 or later. It adds [`deadline`], [`push_at`] and
+//! [`Tasks`], and makes a window respect tokio's cooperative budget. Only those three items need a
+//! tokio runtime. With the feature off, the crate does not depend on tokio.
+//!
+// The first definition of a link wins, so these replace the file links at the end of the rules.
+//! [`buffer_completed(n)`]: InflightExt::buffer_completed
+//! [`buffer_ordered(n)`]: InflightExt::buffer_ordered
+//! [`buffer_ordered_failfast(n)`]: InflightExt::buffer_ordered_failfast
+//! [`try_buffer_completed(n)`]: InflightExt::try_buffer_completed
+//! [`try_buffer_ordered(n)`]: InflightExt::try_buffer_ordered
+//! [`schedule(job)`]: InflightExt::schedule
+//! [`try_schedule(job)`]: InflightExt::try_schedule
+//! [`fail_fast`]: Window::fail_fast
+//! [`stop_when`]: Window::stop_when
+//! [`drain_when`]: Window::drain_when
+//! [`drain_on`]: Window::drain_on
+//! [`set_limit`]: Window::set_limit
+//! [`backlog`]: Window::backlog
+//! [`report`]: Window::report
+//! [`alongside`]: Window::alongside
+//! [`drive`]: Window::drive
+//! [`cancel_on`]: Window::cancel_on
+//! [`outcomes`]: Window::outcomes
+//! [`job_outcomes`]: Window::job_outcomes
+//! [`try_drive`]: Window::try_drive
+//! [`limit_per_key`]: Schedule::limit_per_key
+//! [`limit_memory`]: Schedule::limit_memory
+//! [`lookahead`]: Schedule::lookahead
+//! [`limit_shared`]: Schedule::limit_shared
+//! [`limit_weighted`]: Schedule::limit_weighted
+//! [`push`]: Window::push
+//! [`into_waiting`]: Window::into_waiting
+//! [`SharedLimit`]: SharedLimit
+#![cfg_attr(
+    feature = "tokio",
+    doc = "[`deadline`]: Window::deadline",
+    doc = "[`push_at`]: Window::push_at",
+    doc = "[`Tasks`]: Tasks"
+)]
+#![cfg_attr(
+    not(feature = "tokio"),
+    doc = "[`deadline`]: #features",
+    doc = "[`push_at`]: #features",
+    doc = "[`Tasks`]: #features"
+)]
+//!
+#![doc = include_str!("../docs/rules.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
@@ -81,7 +110,7 @@ pub use shared_limit::{Acquire, Permit, SharedLimit};
 pub use tasks::{StillRunning, Task, Tasks};
 pub use window::Window;
 
-/// The code in the manual runs as doctests.
+/// The code in the manual runs as doctests. That of the rules runs with the crate docs.
 #[cfg(all(doctest, feature = "tokio"))]
 mod manual {
     #[doc = include_str!("../README.md")]
@@ -92,4 +121,6 @@ mod manual {
     struct Choosing;
     #[doc = include_str!("../docs/migrating.md")]
     struct Migrating;
+    #[doc = include_str!("../docs/troubleshooting.md")]
+    struct Troubleshooting;
 }
