@@ -5,6 +5,8 @@
 #[expect(dead_code, reason = "here the examples are the clients")]
 #[path = "../../examples/support/loopback.rs"]
 mod loopback;
+#[cfg(unix)]
+mod pipeline;
 mod process;
 
 mod completion_window;
