@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use pin_project::pin_project;
 
-use crate::engine::{HasEngine, Turning};
+use crate::engine::Turning;
 
 /// The future of [`Window::alongside`](crate::Window::alongside) and
 /// [`Outcomes::alongside`](crate::Outcomes::alongside). It gives the output of the work `W`, and
@@ -37,16 +37,15 @@ impl<'a, S, W> Alongside<'a, S, W> {
     }
 }
 
-impl<S: HasEngine, W: Future> Future for Alongside<'_, S, W> {
+impl<S: Turning, W: Future> Future for Alongside<'_, S, W> {
     type Output = W::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<W::Output> {
         let this = self.project();
-        let engine = this.window.engine();
-        let poll = engine.turn_alongside(cx).run(|| this.work.poll(cx));
+        let poll = this.window.turn_alongside(cx).run(|| this.work.poll(cx));
         match poll {
-            Poll::Ready(_) => engine.step_aside(),
-            Poll::Pending => engine.wait_alongside(cx),
+            Poll::Ready(_) => this.window.step_aside(),
+            Poll::Pending => this.window.wait_alongside(cx),
         }
         poll
     }

@@ -16,8 +16,7 @@ use pin_project::pin_project;
 
 use self::link::Link;
 use crate::Window;
-use crate::engine::HasEngine;
-use crate::source::Source;
+use crate::engine::Turning;
 use crate::sync::{Mutex, lock};
 
 /// The items of the window `S`, while [`drive`](Window::drive) or [`try_drive`](Window::try_drive)
@@ -67,7 +66,7 @@ impl<'a, S, Work> Drive<'a, S, Work> {
     }
 }
 
-impl<S: HasEngine + Stream + Unpin, Work: Future> Future for Drive<'_, S, Work> {
+impl<S: Turning, Work: Future> Future for Drive<'_, S, Work> {
     type Output = Work::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Work::Output> {
@@ -77,8 +76,7 @@ impl<S: HasEngine + Stream + Unpin, Work: Future> Future for Drive<'_, S, Work> 
 
 impl<St, Fut, T, E, R, Work> Future for TryDrive<'_, Window<St, Fut, Result<T, E>>, Work>
 where
-    St: Source<Job = Fut>,
-    Fut: Future<Output = Result<T, E>>,
+    Window<St, Fut, Result<T, E>>: Stream,
     Work: Future<Output = Result<R, E>>,
 {
     type Output = Result<R, E>;
@@ -90,7 +88,7 @@ where
 }
 
 /// Turns the window and polls the body, unless `error` finds one before or after that poll.
-fn poll_unless<S: HasEngine + Stream + Unpin, Work: Future, E>(
+fn poll_unless<S: Turning, Work: Future, E>(
     drive: Pin<&mut Drive<'_, S, Work>>,
     cx: &mut Context<'_>,
     error: impl Fn(&mut S) -> Option<E>,
@@ -125,7 +123,7 @@ fn poll_unless<S: HasEngine + Stream + Unpin, Work: Future, E>(
     Poll::Ready(output)
 }
 
-impl<S: HasEngine + Stream + Unpin> Stream for Driven<'_, S> {
+impl<S: Turning> Stream for Driven<'_, S> {
     type Item = S::Item;
 
     #[inline]
@@ -138,7 +136,7 @@ impl<S: HasEngine + Stream + Unpin> Stream for Driven<'_, S> {
     }
 }
 
-impl<S: HasEngine + FusedStream + Unpin> FusedStream for Driven<'_, S> {
+impl<S: Turning + FusedStream> FusedStream for Driven<'_, S> {
     fn is_terminated(&self) -> bool {
         lock(&self.link).window.is_terminated()
     }

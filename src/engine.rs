@@ -47,7 +47,7 @@ use self::slots::Slots;
 pub(crate) use self::triggers::Trigger;
 use self::triggers::{Rules, Signals};
 use self::turn::{LastTurn, Pass};
-pub(crate) use self::turning::{HasEngine, Turning, WorkBudget};
+pub(crate) use self::turning::{Controls, Turning, WorkBudget};
 pub(crate) use self::view::{Accounts, Outputs, View};
 use self::wake_queue::WakeQueue;
 pub(crate) use self::yields::TaskId;
@@ -70,8 +70,7 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     pace: Pace,
     yields: Yields,
     last_turn: LastTurn,
-    /// The task behind the waker of this turn, if a driver keeps the window turning for it.
-    driver: Option<TaskId>,
+    pub(crate) controls: Controls,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
     end: Option<End>,
     /// The last item is the `Err` that ended the batch, or its interruption.
@@ -99,7 +98,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             pace: Pace::new(),
             yields: Yields::new(),
             last_turn: LastTurn::Never,
-            driver: None,
+            controls: Controls::default(),
             end: None,
             ends_with_error: false,
             terminated: false,
@@ -130,7 +129,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             pace: self.pace,
             yields: self.yields,
             last_turn: self.last_turn,
-            driver: self.driver,
+            controls: self.controls,
             end: self.end,
             ends_with_error: self.ends_with_error,
             terminated: self.terminated,

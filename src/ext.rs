@@ -35,7 +35,7 @@ pub trait InflightExt: Stream {
     /// Runs up to `n` jobs at once, and yields their outputs in the order in which they finish.
     ///
     /// A slot is refilled only when the consumer comes back for more, so at most `n` jobs are
-    /// running, waiting or in the consumer's hands. [`Window::backlog`] lets it run further ahead.
+    /// outstanding, the one in the consumer's hands included. [`Window::backlog`] lets it run ahead.
     ///
     /// An `Err` is an output like any other, and the batch goes on, unless you add
     /// [`Window::fail_fast`].
@@ -251,8 +251,8 @@ pub trait InflightExt: Stream {
     /// Like [`schedule`](Self::schedule), for a source that can fail.
     ///
     /// An `Err` from the source is a job that fails at once, as under
-    /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so it
-    /// waits for no limit.
+    /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so once
+    /// pulled it waits for no limit. Nothing is pulled while an earlier item waits for its weight.
     ///
     /// # Examples
     ///

@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use futures_core::{FusedStream, Stream};
 
 use crate::Outcome;
-use crate::engine::{Accounts, Engine, HasEngine, Trigger, Turning};
+use crate::engine::{Accounts, Controls, Engine, Trigger, Turning};
 use crate::source::Source;
 
 /// A window that yields exactly one [`Outcome`] for each job that started, whatever ended the
@@ -128,13 +128,17 @@ where
     }
 }
 
-impl<St, Fut, Out, Id> HasEngine for Outcomes<St, Fut, Out, Id>
+impl<St, Fut, Out, Id> Turning for Outcomes<St, Fut, Out, Id>
 where
-    St: Source<Job = Fut>,
-    Fut: Future<Output = Out>,
+    Self: Stream,
 {
-    fn engine(&mut self) -> &mut impl Turning {
-        &mut self.engine
+    #[inline]
+    fn controls(&mut self) -> &mut Controls {
+        &mut self.engine.controls
+    }
+
+    fn has_answer(&self) -> bool {
+        self.engine.has_answer()
     }
 }
 

@@ -55,8 +55,8 @@ on_both!(
         ///
         /// # Panics
         ///
-        /// If the batch has ended as [`End::Exhausted`]. To keep it open for good, schedule
-        /// `stream::pending()`.
+        /// If the batch has ended as [`End::Exhausted`], which an adapter that reads ahead, such as
+        /// `ready_chunks`, can bring about. To keep it open for good, schedule `stream::pending()`.
         ///
         /// # Examples
         ///

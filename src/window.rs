@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use futures_core::{FusedStream, Stream};
 
-use crate::engine::{Engine, HasEngine, Order, Outputs, Trigger, Turning};
+use crate::engine::{Controls, Engine, Order, Outputs, Trigger, Turning};
 use crate::source::Source;
 use crate::{Drive, Driven, Interrupted, Job, Outcomes, TryDrive};
 
@@ -20,27 +20,8 @@ const BACKLOG_PER_SLOT: usize = 16;
 /// A window is always `Unpin`. It is `Send` or `Sync` when its source, jobs and outputs are.
 /// Dropping it drops every job at once.
 ///
-/// # Ending early
-///
-/// | option | running jobs | last item |
-/// |---|---|---|
-/// | [`fail_fast`](Self::fail_fast) | dropped | the first `Err` in time |
-/// | [`stop_when`](Self::stop_when) | dropped; when ordered, only the later ones | the match |
-/// | [`cancel_on`](Self::cancel_on), `deadline` | dropped | an `Err` from [`Interrupted`] |
-/// | [`drain_when`](Self::drain_when), [`drain_on`](Self::drain_on) | finish | the last job's output |
-///
-/// From the trigger on nothing starts, and the source is dropped; pass `source.by_ref()` to keep
-/// the rest of it. Outputs that were deliverable come first, then the last item, then `None`.
-///
-/// Options add up. When triggers coincide, the order is cancel, deadline, failure, stop, drain.
-/// A rule that is added after the first poll sees only the jobs that finish from then on.
-///
-/// Options cover one window. In a chain, the window upstream is just a source: it stands still
-/// while this one is full, unless you [`drive`](Self::drive) it. Put a drain on the first window of
-/// a chain.
-///
-/// Code that is generic over any window, scheduled or not, writes
-/// `where Window<St, Fut, Out>: Stream`.
+/// See [the options](crate#options), [how a batch ends early](crate#stopping), and
+/// [generic code](crate#generic-code).
 ///
 /// # Panics
 ///
@@ -81,7 +62,7 @@ impl<St, Fut, Out> Window<St, Fut, Out> {
         Self { engine: Engine::new(source, view, order, limit, backlog) }
     }
 
-    /// Yields an [`Outcome`] for every job that starts, whatever ends the batch.
+    /// Yields an [`Outcome`](crate::Outcome) for every job that starts, whatever ends the batch.
     ///
     /// A job's id is its position in the source, from 0, wrapping at `usize::MAX`.
     ///
@@ -285,13 +266,17 @@ where
     }
 }
 
-impl<St, Fut, Out> HasEngine for Window<St, Fut, Out>
+impl<St, Fut, Out> Turning for Window<St, Fut, Out>
 where
-    St: Source<Job = Fut>,
-    Fut: Future<Output = Out>,
+    Self: Stream,
 {
-    fn engine(&mut self) -> &mut impl Turning {
-        &mut self.engine
+    #[inline]
+    fn controls(&mut self) -> &mut Controls {
+        &mut self.engine.controls
+    }
+
+    fn has_answer(&self) -> bool {
+        self.engine.has_answer()
     }
 }
 

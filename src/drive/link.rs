@@ -11,10 +11,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use futures_core::Stream;
-
 use super::relay::Relay;
-use crate::engine::{HasEngine, TaskId, Turning, WorkBudget};
+use crate::engine::{TaskId, Turning, WorkBudget};
 use crate::shared_limit::nesting;
 
 pub(super) struct Link<'a, S> {
@@ -60,7 +58,7 @@ impl<'a, S> Link<'a, S> {
     }
 }
 
-impl<S: HasEngine + Stream + Unpin> Link<'_, S> {
+impl<S: Turning> Link<'_, S> {
     pub(super) fn before_body(&mut self, task: &Waker) -> WorkBudget {
         self.relay.set_drive(Some(task.clone()));
         self.drive = DriveIs::PollingBody;
@@ -75,7 +73,7 @@ impl<S: HasEngine + Stream + Unpin> Link<'_, S> {
             LastUse::Handover => _ = self.turn(task),
             LastUse::Turn => {}
         }
-        self.on_relay(task, |window, cx| window.engine().wait_alongside(cx));
+        self.on_relay(task, |window, cx| window.wait_alongside(cx));
     }
 
     #[inline]
@@ -99,8 +97,8 @@ impl<S: HasEngine + Stream + Unpin> Link<'_, S> {
 
     fn turn(&mut self, task: &Waker) -> WorkBudget {
         self.last = LastUse::Turn;
-        let budget = self.on_relay(task, |window, cx| window.engine().turn_alongside(cx));
-        if self.window.engine().has_answer() {
+        let budget = self.on_relay(task, |window, cx| window.turn_alongside(cx));
+        if self.window.has_answer() {
             self.relay.wake_driven();
         }
         budget
@@ -109,10 +107,10 @@ impl<S: HasEngine + Stream + Unpin> Link<'_, S> {
     #[inline]
     fn on_relay<T>(&mut self, task: &Waker, call: impl FnOnce(&mut S, &mut Context<'_>) -> T) -> T {
         self.leave = Some(|window| {
-            window.engine().set_driver(None);
-            window.engine().step_aside();
+            window.controls().driver = None;
+            window.step_aside();
         });
-        self.window.engine().set_driver(Some(TaskId::of(task)));
+        self.window.controls().driver = Some(TaskId::of(task));
         call(self.window, &mut Context::from_waker(&self.waker))
     }
 }

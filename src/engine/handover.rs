@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use super::turn::LastTurn;
 use super::yields::TaskId;
-use super::{Engine, Turning, View};
+use super::{Engine, View};
 use crate::Outcome;
 use crate::source::{Closing, Source, Supply};
 
@@ -17,6 +17,10 @@ where
     /// Releases the last item, takes a turn, and hands over the next item if it can.
     #[inline(always)]
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
+        if self.controls.errand.is_some() {
+            self.run_errand(cx);
+            return Poll::Pending;
+        }
         if self.ledger.release() {
             self.feed.tell(St::released);
         }
@@ -26,8 +30,8 @@ where
         }
         // After a trigger there is an end to the outputs, and they come without any wait.
         if !self.pace.must_yield(self.delivery.handed) || self.end.is_some() {
-            if St::HOLDS_ITEMS && self.driver.is_none() && self.delivery.has_output() {
-                self.step_aside();
+            if St::HOLDS_ITEMS && self.controls.driver.is_none() && self.delivery.has_output() {
+                self.feed.tell(St::step_aside);
             }
             if let Some((id, output)) = self.delivery.next_output() {
                 self.ledger.in_hand = true;
@@ -54,30 +58,10 @@ where
         Poll::Pending
     }
 
-    /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
-    #[inline]
-    pub(super) fn is_over(&self) -> bool {
-        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding == 0)
-    }
-
     fn terminate(&mut self) {
         self.terminated = true;
         self.feed.close(Closing::FINAL);
         self.signals = None;
-    }
-
-    /// If the batch has ended with an error that is yet to be handed over, takes that out, and drops
-    /// the outputs before it.
-    pub(crate) fn take_error(&mut self) -> Option<V::Item> {
-        let mut last = None;
-        if self.ends_with_error {
-            while let Some((id, output)) = self.delivery.next_output() {
-                self.ledger.outstanding -= 1;
-                last = Some(V::finished(id, output));
-            }
-            last = self.delivery.next_unfinished().map(|why| self.view.unfinished(why)).or(last);
-        }
-        last
     }
 
     /// Makes sure that the task is woken when there is more to do.
@@ -96,6 +80,32 @@ where
 
     #[inline]
     pub(super) fn task(&self, cx: &Context<'_>) -> TaskId {
-        self.driver.unwrap_or_else(|| TaskId::of(cx.waker()))
+        self.controls.driver.unwrap_or_else(|| TaskId::of(cx.waker()))
+    }
+}
+
+impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
+    /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
+    #[inline]
+    fn is_over(&self) -> bool {
+        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding == 0)
+    }
+
+    pub(crate) fn has_answer(&self) -> bool {
+        self.delivery.has_output() || self.is_over()
+    }
+
+    /// If the batch has ended with an error that is yet to be handed over, takes that out, and drops
+    /// the outputs before it.
+    pub(crate) fn take_error(&mut self) -> Option<V::Item> {
+        let mut last = None;
+        if self.ends_with_error {
+            while let Some((id, output)) = self.delivery.next_output() {
+                self.ledger.outstanding -= 1;
+                last = Some(V::finished(id, output));
+            }
+            last = self.delivery.next_unfinished().map(|why| self.view.unfinished(why)).or(last);
+        }
+        last
     }
 }

@@ -163,6 +163,7 @@ async fn with_no_backlog_no_more_is_deleted_past_an_error_than_under_buffered() 
     let files = || stream::iter(0..500).map(delete);
     assert_eq!(files().buffered(10).try_collect::<()>().await, Err(5));
     let theirs = deleted.take();
-    assert_eq!(files().buffer_ordered(10).backlog(0).try_collect::<()>().await, Err(5));
+    let ours = files().buffer_ordered(10).backlog(0).stop_when(Result::is_err);
+    assert_eq!(ours.try_collect::<()>().await, Err(5));
     assert_eq!((theirs, deleted.get()), (9, 9));
 }

@@ -5,8 +5,6 @@ use std::rc::Rc;
 use futures::{Stream, StreamExt, TryStreamExt, future, stream};
 use futures_inflight::{InflightExt, Job, SharedLimit, Window};
 
-use crate::support::Task;
-
 struct Client;
 
 impl Client {
@@ -86,7 +84,12 @@ fn one_bound_covers_any_window() {
     where
         Window<St, Fut, Out>: Stream,
     {
-        Task::new().take(&mut window.backlog(1)).len()
+        let mut window = window.backlog(1);
+        futures::executor::block_on(async {
+            window.alongside(async {}).await;
+            assert!(window.report().started > 0 && window.next().await.is_some());
+            1 + window.drive(StreamExt::count).await
+        })
     }
 
     let schedule = stream::iter(0..3).schedule(future::ready).lookahead(7);
