@@ -4,6 +4,9 @@
 //! signals are [`actors`] that log each [`event`]. After every step, [`check`] reads the log. It
 //! sees only what a user could see, and knows nothing of how the engine works.
 //!
+//! That covers one plain window. [`scheduler`] is a model of its own for schedules, shared limits and
+//! driving.
+//!
 //! The long run is `PROPTEST_CASES=1000000 cargo test --release --test model`.
 
 mod actors;
@@ -14,6 +17,8 @@ mod coverage;
 mod event;
 mod generate;
 mod runtime;
+mod scheduler;
+mod seeded;
 mod subject;
 mod world;
 

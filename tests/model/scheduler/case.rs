@@ -1,0 +1,237 @@
+//! The limits, windows and items of a case, and how they are drawn.
+
+use fastrand::Rng;
+
+pub const MOST_WINDOWS: usize = 4;
+pub const MOST_LIMITS: usize = 3;
+pub const MOST_KEYS: usize = 12;
+pub const TIMERS: bool = cfg!(feature = "tokio");
+
+#[derive(Debug)]
+pub struct Case {
+    pub capacities: Vec<usize>,
+    pub windows: Vec<Spec>,
+    pub theme: Theme,
+    /// Whether sizes near `usize::MAX` are common.
+    pub huge: bool,
+}
+
+/// Left to chance alone, some situations would hardly ever come up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Theme {
+    Mixed,
+    /// One window with many items and keys, so that its queues grow deep.
+    Crowded,
+    /// One ordered window with keys, whose later items keep overtaking the earlier ones.
+    Tangled,
+    /// One window that fails soon, mostly under `try_drive`.
+    Brittle,
+    /// One window that soon runs dry, so that signals find it with nothing left to interrupt.
+    Brief,
+}
+
+#[derive(Debug)]
+pub struct Spec {
+    pub feed: Feed,
+    pub fallible: bool,
+    pub ordered: bool,
+    pub form: Form,
+    pub limit: usize,
+    pub backlog: Option<usize>,
+    pub lookahead: Option<usize>,
+    pub keys: usize,
+    pub per_key: Option<usize>,
+    pub memory: Option<usize>,
+    /// In the order of naming.
+    pub shares: Vec<Share>,
+    pub fail_fast: bool,
+    pub stop_when: bool,
+    pub drain_when: bool,
+    pub drain_on: bool,
+    pub cancel_on: bool,
+    pub deadline: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Feed {
+    /// A source of `len` items, which says so by `size_hint` if it is `counted`.
+    Script { len: usize, counted: bool, stalls: bool },
+    /// The `Driven` of an earlier window. This window is made when that one is first driven.
+    Upstream(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Plain,
+    Outcomes,
+    JobOutcomes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    pub limit: usize,
+    pub weighted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Item {
+    /// Unique in the whole case.
+    pub id: usize,
+    pub key: usize,
+    pub memory: usize,
+    pub weights: [usize; MOST_LIMITS],
+    pub pace: Pace,
+    pub fails: bool,
+    pub stops: bool,
+    pub drains: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Ready,
+    YieldsOnce,
+    /// Runs until the director releases it.
+    Held,
+}
+
+pub fn one_in(rng: &mut Rng, n: u32) -> bool {
+    rng.u32(..n) == 0
+}
+
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+impl Case {
+    pub fn draw(rng: &mut Rng) -> Self {
+        let theme = match rng.u32(..60) {
+            0 => Theme::Crowded,
+            1..18 => Theme::Tangled,
+            18..24 => Theme::Brittle,
+            24..28 => Theme::Brief,
+            _ => Theme::Mixed,
+        };
+        let huge = one_in(rng, 8);
+        let mut case = Self { capacities: Vec::new(), windows: Vec::new(), theme, huge };
+        let is_mixed = theme == Theme::Mixed;
+        let limits: &[_] = if is_mixed { &[1, 1, 2, 2, 2, MOST_LIMITS] } else { &[0, 0, 0, 1] };
+        for _ in 0..pick(rng, limits) {
+            case.capacities.push(case.capacity(rng));
+        }
+        for _ in 0..if is_mixed { rng.usize(1..=MOST_WINDOWS) } else { 1 } {
+            let spec = case.spec(rng);
+            case.windows.push(theme.bend(rng, spec));
+        }
+        case
+    }
+
+    pub fn capacity(&self, rng: &mut Rng) -> usize {
+        self.size(rng, &[0, 1, 1, 2, 2, 3, 3, 4, 4, 6, 9])
+    }
+
+    pub fn weight(&self, rng: &mut Rng) -> usize {
+        self.size(rng, &[0, 1, 1, 1, 2, 2, 3, 5])
+    }
+
+    fn size(&self, rng: &mut Rng, usual: &[usize]) -> usize {
+        const HUGE: [usize; 4] = [usize::MAX, usize::MAX - 1, usize::MAX / 2, usize::MAX / 2 + 1];
+        let is_huge = self.huge && one_in(rng, 2);
+        pick(rng, if is_huge { &HUGE } else { usual })
+    }
+
+    pub fn item(&self, rng: &mut Rng, window: usize, id: usize) -> Item {
+        let rarely = match self.theme {
+            Theme::Crowded => 60,
+            Theme::Brittle => 3,
+            _ => 7,
+        };
+        let is_quick = matches!(self.theme, Theme::Brittle | Theme::Brief) && !one_in(rng, 4);
+        let paces = [Pace::Ready, Pace::YieldsOnce, Pace::Held, Pace::Held, Pace::Held];
+        Item {
+            id,
+            key: rng.usize(..self.windows[window].keys),
+            memory: self.weight(rng),
+            weights: std::array::from_fn(|_| self.weight(rng)),
+            pace: pick(rng, if is_quick { &paces[..2] } else { &paces }),
+            fails: one_in(rng, rarely),
+            stops: one_in(rng, rarely),
+            drains: one_in(rng, rarely),
+        }
+    }
+
+    pub fn downstream(&self, window: usize) -> Option<usize> {
+        self.windows.iter().position(|spec| spec.feed == Feed::Upstream(window))
+    }
+
+    fn spec(&self, rng: &mut Rng) -> Spec {
+        let feed = match self.windows.len().checked_sub(1) {
+            Some(previous) if one_in(rng, 4) => Feed::Upstream(previous),
+            _ => Feed::Script {
+                len: rng.usize(..9),
+                counted: one_in(rng, 2),
+                stalls: one_in(rng, 3),
+            },
+        };
+        let fallible = one_in(rng, 3);
+        let share = |limit| Share { limit, weighted: !one_in(rng, 3) };
+        let mut shares: Vec<_> = (0..self.capacities.len()).map(share).collect();
+        shares.retain(|_| !one_in(rng, 4));
+        rng.shuffle(&mut shares);
+        let labelled = if fallible { Form::Outcomes } else { Form::JobOutcomes };
+        Spec {
+            feed,
+            fallible,
+            ordered: rng.bool(),
+            form: pick(rng, &[Form::Plain, Form::Plain, Form::Plain, Form::Outcomes, labelled]),
+            limit: draw_limit(rng),
+            backlog: pick(rng, &[None, None, None, Some(0), Some(1), Some(3), Some(usize::MAX)]),
+            lookahead: pick(rng, &[None, None, None, Some(1), Some(2), Some(4), Some(usize::MAX)]),
+            keys: rng.usize(1..=3),
+            per_key: pick(rng, &[None, Some(1), Some(1), Some(1), Some(2)]),
+            memory: one_in(rng, 3).then(|| self.capacity(rng)),
+            shares,
+            fail_fast: one_in(rng, 4),
+            stop_when: one_in(rng, 4),
+            drain_when: one_in(rng, 5),
+            drain_on: one_in(rng, 4),
+            cancel_on: one_in(rng, 4),
+            deadline: (one_in(rng, 6) && TIMERS).then(|| rng.u64(..30)),
+        }
+    }
+}
+
+impl Theme {
+    fn bend(self, rng: &mut Rng, spec: Spec) -> Spec {
+        let script = |len| Feed::Script { len, counted: false, stalls: false };
+        match self {
+            Self::Mixed => spec,
+            Self::Crowded => {
+                Spec { feed: script(rng.usize(30..70)), keys: rng.usize(2..=MOST_KEYS), ..spec }
+            }
+            Self::Tangled => Spec {
+                feed: script(rng.usize(5..12)),
+                ordered: true,
+                limit: rng.usize(2..7),
+                backlog: pick(rng, &[None, Some(0), Some(0), Some(1)]),
+                lookahead: None,
+                stop_when: rng.bool(),
+                keys: 3,
+                per_key: Some(1),
+                memory: rng.bool().then(|| rng.usize(3..9)),
+                ..spec
+            },
+            Self::Brief => {
+                let feed =
+                    Feed::Script { len: rng.usize(1..4), counted: rng.bool(), stalls: false };
+                Spec { feed, cancel_on: rng.bool(), drain_on: true, ..spec }
+            }
+            Self::Brittle => {
+                Spec { form: Form::Plain, fail_fast: true, per_key: None, memory: None, ..spec }
+            }
+        }
+    }
+}
+
+pub fn draw_limit(rng: &mut Rng) -> usize {
+    pick(rng, &[1, 2, 2, 3, 3, 4, 6, usize::MAX])
+}

@@ -1,0 +1,77 @@
+//! What a window's own limits allow: which item is next, whether it fits, and whether to pull.
+
+use super::batch::{Batch, State};
+use super::line::Need;
+use crate::scheduler::case::MOST_KEYS;
+
+const DEFAULT_LOOKAHEAD: usize = 1024;
+
+impl Batch<'_> {
+    /// `n + backlog`.
+    pub fn span(&self) -> usize {
+        let default = if self.spec.ordered { self.spec.limit.saturating_mul(16) } else { 0 };
+        self.limit.saturating_add(self.spec.backlog.unwrap_or(default))
+    }
+
+    /// Of the waiting items whose key has room, the one with the lowest position.
+    pub fn next(&self) -> Option<usize> {
+        let mut running = [0; MOST_KEYS];
+        for entry in &self.entries {
+            running[entry.item.key] += usize::from(entry.state == State::Running);
+        }
+        let per_key = self.spec.per_key.unwrap_or(usize::MAX);
+        let mut entries = self.entries.iter().take(self.barrier);
+        entries.position(|entry| entry.state == State::Waiting && running[entry.item.key] < per_key)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.count(State::Running) < self.limit && self.outstanding() < self.span()
+    }
+
+    pub fn is_in_reach(&self, position: usize) -> bool {
+        !self.spec.ordered || position - self.oldest < self.span()
+    }
+
+    pub fn fits_in_memory(&self, position: usize) -> bool {
+        self.spec.memory.is_none_or(|max| {
+            // A cancelled job has left no output to hold memory, even if its outcome is to come.
+            let held =
+                self.entries.iter().filter(|it| it.outstanding && it.state != State::Cancelled);
+            let held: u128 = held.map(|entry| entry.item.memory as u128).sum();
+            held + self.entries[position].item.memory as u128 <= max as u128
+        })
+    }
+
+    /// The item that nothing but a shared limit could keep from starting.
+    pub fn candidate(&self) -> Option<usize> {
+        self.next().filter(|&position| {
+            if self.spec.ordered && position == self.oldest {
+                return self.count(State::Running) < self.limit;
+            }
+            self.has_room()
+                && self.is_in_reach(position)
+                && (self.fits_in_memory(position) || self.outstanding() == 0)
+        })
+    }
+
+    /// Whether the source would be polled, but for the lookahead.
+    pub fn wants_more(&self) -> bool {
+        self.is_source_open()
+            && self.has_room()
+            && self.is_in_reach(self.entries.len())
+            && self.next().is_none()
+    }
+
+    pub fn may_pull(&self) -> bool {
+        self.wants_more()
+            && self.waiting().count() < self.spec.lookahead.unwrap_or(DEFAULT_LOOKAHEAD)
+    }
+
+    /// What the item takes from each shared limit, in the order of naming.
+    pub fn needs(&self, position: usize) -> Vec<Need> {
+        let weights = self.entries[position].item.weights;
+        let shares = self.spec.shares.iter();
+        let weight = |limit: usize, weighted| if weighted { weights[limit] } else { 1 };
+        shares.map(|it| Need { limit: it.limit, weight: weight(it.limit, it.weighted) }).collect()
+    }
+}

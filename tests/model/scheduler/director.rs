@@ -1,0 +1,248 @@
+//! Takes the random steps of a case, and then lets every window run to its end.
+
+use std::collections::BTreeMap;
+use std::task::Context;
+
+use fastrand::Rng;
+use futures::FutureExt;
+use futures_inflight::{Acquire, Permit};
+
+use super::actors::Supply;
+use super::case::{Case, Feed, TIMERS, Theme, draw_limit, one_in, pick};
+use super::check::Checker;
+use super::consumer::{Handle, Order};
+use super::coverage::Reached;
+use super::event::{Event, Mode, Task};
+use super::world::Shared;
+use crate::runtime::{self, Runtime};
+
+const GUESTS: usize = 3;
+
+/// Work outside any window.
+enum Guest {
+    Waits { acquire: Acquire, limit: usize, weight: usize },
+    Holds { _permit: Permit },
+}
+
+struct Director<'a> {
+    shared: &'a Shared,
+    rng: Rng,
+    /// The first window of each chain.
+    heads: BTreeMap<usize, Handle<'static>>,
+    guests: BTreeMap<usize, Guest>,
+}
+
+pub fn play(seed: u64) -> Reached {
+    let mut rng = Rng::with_seed(seed);
+    let shared = Shared::new(Case::draw(&mut rng), rng.fork());
+    let (case, runtime) = (&*shared.case, Runtime::new());
+    let mut checker = Checker::new(&shared);
+    let steps = rng
+        .usize(20..if case.theme == Theme::Crowded { 300 } else { 20 + 30 * case.windows.len() });
+    let mut director = runtime.run(|| Director::new(&shared, rng));
+    let mut step = |action: &dyn Fn(&mut Director<'_>)| {
+        runtime.run(|| action(&mut director));
+        let (woken, in_use) = (shared.lock().woken(), shared.in_use());
+        shared.lock().record(Event::Rest { woken, in_use });
+        checker.read_log();
+    };
+    for _ in 0..steps {
+        step(&|director| director.act());
+        if shared.lock().done.len() == case.windows.len() {
+            break;
+        }
+    }
+    let mut polls = 0..200;
+    while !shared.lock().woken().is_empty() {
+        assert!(polls.next().is_some(), "when nothing changes, every task comes to rest");
+        step(&|director| director.run_woken());
+    }
+    // The other cases drop their windows as they stand.
+    if seed % 3 == 0 {
+        step(&|director| director.clear_the_way());
+        for window in 0..case.windows.len() {
+            let mut rounds = 0..300;
+            while is_to_end(&shared, window) {
+                assert!(rounds.next().is_some(), "window {window} ends once nothing holds it up");
+                step(&|director| director.help_along());
+            }
+        }
+    }
+    step(&|director| director.close_all());
+    assert!(shared.in_use().iter().all(|&used| used == 0), "nothing is in use in the end");
+    checker.reached()
+}
+
+/// A later window of a chain may never have been made, or be gone with the body that held it.
+fn is_to_end(shared: &Shared, window: usize) -> bool {
+    let is_head = matches!(shared.case.windows[window].feed, Feed::Script { .. });
+    is_head && !shared.lock().done.contains(&window)
+}
+
+impl<'a> Director<'a> {
+    fn new(shared: &'a Shared, rng: Rng) -> Self {
+        let mut heads = BTreeMap::new();
+        for (window, spec) in shared.case.windows.iter().enumerate() {
+            if let Feed::Script { len, counted, stalls } = spec.feed {
+                let supply = Supply::Script { left: len, counted, stalls };
+                heads.insert(window, Handle::new(shared, window, supply));
+            }
+        }
+        Self { shared, rng, heads, guests: BTreeMap::new() }
+    }
+
+    fn act(&mut self) {
+        let (shared, rng) = (self.shared, &mut self.rng);
+        let window = rng.usize(..shared.case.windows.len());
+        let is_head_of_chain = shared.case.downstream(window).is_some();
+        let order = match rng.u32(..100) {
+            0..30 if shared.case.theme == Theme::Brittle => return self.try_briefly(window),
+            0..12 if shared.case.theme == Theme::Brief => return shared.lock().fire_any(),
+            0..8 if shared.case.theme == Theme::Tangled => Order::SetLimit(rng.usize(1..4)),
+            0..22 => return self.run_woken(),
+            22..42 => return self.come_back(window),
+            42..58 => return shared.lock().release_any(),
+            58..61 => return shared.lock().feed_any(),
+            61..63 => return shared.lock().fire_any(),
+            63..67 => return self.let_time_pass(),
+            67..71 => return self.change_capacity(),
+            71..78 => return self.come_or_go(),
+            78..84 => Order::Push { delay: None },
+            84..88 => Order::Push { delay: TIMERS.then(|| rng.u64(..8)) },
+            88..91 => Order::SetLimit(draw_limit(rng)),
+            draw if draw < 95 || is_head_of_chain && rng.bool() => {
+                let mode = pick(rng, &[Mode::Alongside, Mode::Drive, Mode::TryDrive]);
+                Order::Enter { mode, apart: rng.bool() }
+            }
+            95..98 => Order::Finish,
+            98 => Order::Abandon,
+            _ if rng.bool() => Order::DropDriven,
+            _ => Order::Close { keeps_waiting: rng.bool() },
+        };
+        self.order(window, order);
+    }
+
+    fn order(&mut self, window: usize, order: Order) {
+        let (_, head) = self.heads.range_mut(..=window).next_back().unwrap();
+        head.order(window, order);
+    }
+
+    fn run(&mut self, task: Task) {
+        let waker = self.shared.lock().run(task);
+        match task {
+            Task::Consumer(window) => self.order(window, Order::Poll(waker)),
+            Task::Reader(window) => self.order(window, Order::Read(waker)),
+            Task::Guest(guest) => self.poll_guest(guest, &mut Context::from_waker(&waker)),
+        }
+    }
+
+    fn run_woken(&mut self) {
+        let woken = self.shared.lock().woken();
+        self.rng.choice(woken).into_iter().for_each(|task| self.run(task));
+    }
+
+    /// The consumer asks for more. Every step is checked, so such a poll cannot hide a lost wake.
+    fn come_back(&mut self, window: usize) {
+        let items = self.rng.usize(1..4);
+        self.order(window, Order::Allow(items));
+        let is_reader = one_in(&mut self.rng, 4);
+        self.run(if is_reader { Task::Reader(window) } else { Task::Consumer(window) });
+    }
+
+    /// A body that reads a little and returns, all in one poll.
+    fn try_briefly(&mut self, window: usize) {
+        let items = pick(&mut self.rng, &[0, 1, 1, 1, 3]);
+        self.order(window, Order::Enter { mode: Mode::TryDrive, apart: false });
+        self.order(window, Order::Allow(items));
+        self.order(window, Order::Finish);
+        self.run(Task::Consumer(window));
+    }
+
+    fn let_time_pass(&mut self) {
+        let millis = self.rng.u64(1..6);
+        runtime::advance(millis);
+        let world = &mut *self.shared.lock();
+        world.now += millis;
+        world.record(Event::Clock(world.now));
+    }
+
+    fn change_capacity(&mut self) {
+        if let Some(limit) = self.rng.choice(0..self.shared.limits.len()) {
+            let capacity = self.shared.case.capacity(&mut self.rng);
+            self.set_capacity(limit, capacity);
+        }
+    }
+
+    fn set_capacity(&mut self, limit: usize, capacity: usize) {
+        self.shared.lock().record(Event::Capacity { limit, capacity });
+        let limit = &self.shared.limits[limit];
+        if self.rng.bool() {
+            limit.set_capacity(capacity);
+        } else {
+            assert_eq!(limit.update_capacity(|_| capacity), capacity, "an update gives its result");
+        }
+        assert_eq!(limit.capacity(), capacity, "the capacity is the one that was set last");
+    }
+
+    fn come_or_go(&mut self) {
+        let guest = self.rng.usize(..GUESTS);
+        if self.guests.contains_key(&guest) || self.rng.bool() {
+            self.dismiss(guest);
+        } else if let Some(limit) = self.rng.choice(0..self.shared.limits.len()) {
+            let weight = self.shared.case.weight(&mut self.rng);
+            let acquire = self.shared.limits[limit].acquire(weight);
+            self.guests.insert(guest, Guest::Waits { acquire, limit, weight });
+            self.run(Task::Guest(guest));
+        }
+    }
+
+    fn poll_guest(&mut self, guest: usize, cx: &mut Context<'_>) {
+        let Some(Guest::Waits { acquire, limit, weight }) = self.guests.get_mut(&guest) else {
+            return;
+        };
+        let (answer, limit, weight) = (acquire.poll_unpin(cx), *limit, *weight);
+        let granted = answer.is_ready();
+        self.shared.lock().record(Event::Acquires { guest, limit, weight, granted });
+        _ = answer.map(|_permit| self.guests.insert(guest, Guest::Holds { _permit }));
+    }
+
+    fn dismiss(&mut self, guest: usize) {
+        if self.guests.remove(&guest).is_some() {
+            self.shared.lock().record(Event::Leaves(guest));
+        }
+    }
+
+    fn clear_the_way(&mut self) {
+        (0..GUESTS).for_each(|guest| self.dismiss(guest));
+        for limit in 0..self.shared.limits.len() {
+            let capacity = self.shared.limits[limit].capacity().max(1);
+            self.set_capacity(limit, capacity);
+        }
+    }
+
+    /// Gives everything that waits what it needs, and has every consumer read on.
+    fn help_along(&mut self) {
+        for window in 0..self.shared.case.windows.len() {
+            self.shared.lock().release_any();
+            self.shared.lock().feed_any();
+            // A later window that has ended reads no more, so the earlier one must be read itself.
+            if self.shared.lock().done.contains(&(window + 1)) || one_in(&mut self.rng, 8) {
+                self.order(window, Order::Finish);
+                self.order(window, Order::DropDriven);
+            }
+            self.order(window, Order::Allow(2));
+            self.run(Task::Reader(window));
+            self.run(Task::Consumer(window));
+        }
+        self.let_time_pass();
+    }
+
+    fn close_all(&mut self) {
+        for window in (0..self.shared.case.windows.len()).rev() {
+            self.order(window, Order::Abandon);
+            self.order(window, Order::DropDriven);
+            self.order(window, Order::Close { keeps_waiting: true });
+        }
+        (0..GUESTS).for_each(|guest| self.dismiss(guest));
+    }
+}
