@@ -3,7 +3,9 @@
 //! `INFLIGHT_JOBS` sets how many jobs the first test runs in all, and the others scale with it. Use
 //! 10000000 with `--release` for the long run, and a few thousand under a sanitizer.
 
+mod drive;
 mod helpers;
+mod shared_limit;
 mod watch;
 
 use std::io;
@@ -154,7 +156,11 @@ fn timers_signals_and_failures_work_on_smol() {
 }
 
 fn jobs() -> u64 {
-    std::env::var("INFLIGHT_JOBS").map_or(120_000, |text| text.parse().unwrap())
+    jobs_or(120_000)
+}
+
+fn jobs_or(default: u64) -> u64 {
+    std::env::var("INFLIGHT_JOBS").map_or(default, |text| text.parse().unwrap())
 }
 
 fn runtime() -> tokio::runtime::Runtime {
