@@ -5,7 +5,7 @@
 //! sees only what a user could see, and knows nothing of how the engine works.
 //!
 //! That covers one plain window. [`scheduler`] is a model of its own for schedules, shared limits and
-//! driving.
+//! driving, and `real_tokio` runs both kinds on real runtimes.
 //!
 //! The long run is `PROPTEST_CASES=1000000 cargo test --release --test model`.
 
@@ -16,6 +16,8 @@ mod consumer;
 mod coverage;
 mod event;
 mod generate;
+#[cfg(feature = "tokio")]
+mod real_tokio;
 mod runtime;
 mod scheduler;
 mod seeded;
