@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use super::theme::Theme;
+
 pub const MOST_WINDOWS: usize = 4;
 pub const MOST_LIMITS: usize = 3;
 pub const MOST_KEYS: usize = 12;
@@ -14,20 +16,6 @@ pub struct Case {
     pub theme: Theme,
     /// Whether sizes near `usize::MAX` are common.
     pub huge: bool,
-}
-
-/// Left to chance alone, some situations would hardly ever come up.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Theme {
-    Mixed,
-    /// One window with many items and keys, so that its queues grow deep.
-    Crowded,
-    /// One ordered window with keys, whose later items keep overtaking the earlier ones.
-    Tangled,
-    /// One window that fails soon, mostly under `try_drive`.
-    Brittle,
-    /// One window that soon runs dry, so that signals find it with nothing left to interrupt.
-    Brief,
 }
 
 #[derive(Debug)]
@@ -104,13 +92,7 @@ pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 
 impl Case {
     pub fn draw(rng: &mut Rng) -> Self {
-        let theme = match rng.u32(..60) {
-            0 => Theme::Crowded,
-            1..18 => Theme::Tangled,
-            18..24 => Theme::Brittle,
-            24..28 => Theme::Brief,
-            _ => Theme::Mixed,
-        };
+        let theme = Theme::draw(rng);
         let huge = one_in(rng, 8);
         let mut case = Self { capacities: Vec::new(), windows: Vec::new(), theme, huge };
         let is_mixed = theme == Theme::Mixed;
@@ -150,11 +132,15 @@ impl Case {
         Item {
             id,
             key: rng.usize(..self.windows[window].keys),
-            memory: self.weight(rng),
+            memory: if self.theme == Theme::Stopping { 1 } else { self.weight(rng) },
             weights: std::array::from_fn(|_| self.weight(rng)),
             pace: pick(rng, if is_quick { &paces[..2] } else { &paces }),
             fails: one_in(rng, rarely),
-            stops: one_in(rng, rarely),
+            stops: if self.theme == Theme::Stopping {
+                id > 3 && rng.bool()
+            } else {
+                one_in(rng, rarely)
+            },
             drains: one_in(rng, rarely),
         }
     }
@@ -196,38 +182,6 @@ impl Case {
             drain_on: one_in(rng, 4),
             cancel_on: one_in(rng, 4),
             deadline: (one_in(rng, 6) && TIMERS).then(|| rng.u64(..30)),
-        }
-    }
-}
-
-impl Theme {
-    fn bend(self, rng: &mut Rng, spec: Spec) -> Spec {
-        let script = |len| Feed::Script { len, counted: false, stalls: false };
-        match self {
-            Self::Mixed => spec,
-            Self::Crowded => {
-                Spec { feed: script(rng.usize(30..70)), keys: rng.usize(2..=MOST_KEYS), ..spec }
-            }
-            Self::Tangled => Spec {
-                feed: script(rng.usize(5..12)),
-                ordered: true,
-                limit: rng.usize(2..7),
-                backlog: pick(rng, &[None, Some(0), Some(0), Some(1)]),
-                lookahead: None,
-                stop_when: rng.bool(),
-                keys: 3,
-                per_key: Some(1),
-                memory: rng.bool().then(|| rng.usize(3..9)),
-                ..spec
-            },
-            Self::Brief => {
-                let feed =
-                    Feed::Script { len: rng.usize(1..4), counted: rng.bool(), stalls: false };
-                Spec { feed, cancel_on: rng.bool(), drain_on: true, ..spec }
-            }
-            Self::Brittle => {
-                Spec { form: Form::Plain, fail_fast: true, per_key: None, memory: None, ..spec }
-            }
         }
     }
 }

@@ -31,6 +31,8 @@ situations! {
     HeavierThanMemory,
     GapFilledAfterDrain,
     GapFilledAfterStop,
+    /// An item fitted only because the outputs behind a `stop_when` match were dropped.
+    TookDroppedMemory,
     OutcomeSkipped,
     DelayedItemStarted,
     /// An item was pushed after another had fallen due, with no turn between.
@@ -65,6 +67,7 @@ situations! {
     ReaderWokenApart,
     ChainUnderOneLimit,
     TryDriveFailed,
+    ReaderFoundFailure,
     TryDriveDroppedOutputs,
     ErrorBeatFinishedBody,
     /// The rest of the case went unchecked. This alone must stay rare.

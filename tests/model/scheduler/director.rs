@@ -1,35 +1,26 @@
 //! Takes the random steps of a case, and then lets every window run to its end.
 
 use std::collections::BTreeMap;
-use std::task::Context;
 
 use fastrand::Rng;
-use futures::FutureExt;
-use futures_inflight::{Acquire, Permit};
 
 use super::actors::Supply;
-use super::case::{Case, Feed, TIMERS, Theme, draw_limit, one_in, pick};
+use super::case::{Case, Feed, TIMERS, draw_limit, one_in, pick};
 use super::check::Checker;
 use super::consumer::{Handle, Order};
 use super::coverage::Reached;
 use super::event::{Event, Mode, Task};
+use super::guests::Guests;
+use super::theme::Theme;
 use super::world::Shared;
 use crate::runtime::{self, Runtime};
-
-const GUESTS: usize = 3;
-
-/// Work outside any window.
-enum Guest {
-    Waits { acquire: Acquire, limit: usize, weight: usize },
-    Holds { _permit: Permit },
-}
 
 struct Director<'a> {
     shared: &'a Shared,
     rng: Rng,
     /// The first window of each chain.
     heads: BTreeMap<usize, Handle<'static>>,
-    guests: BTreeMap<usize, Guest>,
+    guests: Guests,
 }
 
 pub fn play(seed: u64) -> Reached {
@@ -88,7 +79,7 @@ impl<'a> Director<'a> {
                 heads.insert(window, Handle::new(shared, window, supply));
             }
         }
-        Self { shared, rng, heads, guests: BTreeMap::new() }
+        Self { shared, rng, heads, guests: Guests::new(shared) }
     }
 
     fn act(&mut self) {
@@ -99,6 +90,7 @@ impl<'a> Director<'a> {
             0..30 if shared.case.theme == Theme::Brittle => return self.try_briefly(window),
             0..12 if shared.case.theme == Theme::Brief => return shared.lock().fire_any(),
             0..8 if shared.case.theme == Theme::Tangled => Order::SetLimit(rng.usize(1..4)),
+            42..90 if shared.case.theme == Theme::Stopping => return self.overtake(window),
             0..22 => return self.run_woken(),
             22..42 => return self.come_back(window),
             42..58 => return shared.lock().release_any(),
@@ -106,7 +98,7 @@ impl<'a> Director<'a> {
             61..63 => return shared.lock().fire_any(),
             63..67 => return self.let_time_pass(),
             67..71 => return self.change_capacity(),
-            71..78 => return self.come_or_go(),
+            71..78 => return self.guests.come_or_go(rng),
             78..84 => Order::Push { delay: None },
             84..88 => Order::Push { delay: TIMERS.then(|| rng.u64(..8)) },
             88..91 => Order::SetLimit(draw_limit(rng)),
@@ -132,7 +124,7 @@ impl<'a> Director<'a> {
         match task {
             Task::Consumer(window) => self.order(window, Order::Poll(waker)),
             Task::Reader(window) => self.order(window, Order::Read(waker)),
-            Task::Guest(guest) => self.poll_guest(guest, &mut Context::from_waker(&waker)),
+            Task::Guest(guest) => self.guests.poll(guest, &waker),
         }
     }
 
@@ -149,10 +141,20 @@ impl<'a> Director<'a> {
         self.run(if is_reader { Task::Reader(window) } else { Task::Consumer(window) });
     }
 
-    /// A body that reads a little and returns, all in one poll.
+    fn overtake(&mut self, window: usize) {
+        self.shared.lock().release_newest();
+        self.run(Task::Consumer(window));
+    }
+
+    /// A body that reads a little and returns in one poll, or a reader that finds the failure first.
     fn try_briefly(&mut self, window: usize) {
         let items = pick(&mut self.rng, &[0, 1, 1, 1, 3]);
-        self.order(window, Order::Enter { mode: Mode::TryDrive, apart: false });
+        let apart = one_in(&mut self.rng, 3);
+        self.order(window, Order::Enter { mode: Mode::TryDrive, apart });
+        if apart {
+            let (drive, reader) = (Task::Consumer(window), Task::Reader(window));
+            return [drive, drive, reader, drive, reader].into_iter().for_each(|it| self.run(it));
+        }
         self.order(window, Order::Allow(items));
         self.order(window, Order::Finish);
         self.run(Task::Consumer(window));
@@ -184,36 +186,8 @@ impl<'a> Director<'a> {
         assert_eq!(limit.capacity(), capacity, "the capacity is the one that was set last");
     }
 
-    fn come_or_go(&mut self) {
-        let guest = self.rng.usize(..GUESTS);
-        if self.guests.contains_key(&guest) || self.rng.bool() {
-            self.dismiss(guest);
-        } else if let Some(limit) = self.rng.choice(0..self.shared.limits.len()) {
-            let weight = self.shared.case.weight(&mut self.rng);
-            let acquire = self.shared.limits[limit].acquire(weight);
-            self.guests.insert(guest, Guest::Waits { acquire, limit, weight });
-            self.run(Task::Guest(guest));
-        }
-    }
-
-    fn poll_guest(&mut self, guest: usize, cx: &mut Context<'_>) {
-        let Some(Guest::Waits { acquire, limit, weight }) = self.guests.get_mut(&guest) else {
-            return;
-        };
-        let (answer, limit, weight) = (acquire.poll_unpin(cx), *limit, *weight);
-        let granted = answer.is_ready();
-        self.shared.lock().record(Event::Acquires { guest, limit, weight, granted });
-        _ = answer.map(|_permit| self.guests.insert(guest, Guest::Holds { _permit }));
-    }
-
-    fn dismiss(&mut self, guest: usize) {
-        if self.guests.remove(&guest).is_some() {
-            self.shared.lock().record(Event::Leaves(guest));
-        }
-    }
-
     fn clear_the_way(&mut self) {
-        (0..GUESTS).for_each(|guest| self.dismiss(guest));
+        self.guests.dismiss_all();
         for limit in 0..self.shared.limits.len() {
             let capacity = self.shared.limits[limit].capacity().max(1);
             self.set_capacity(limit, capacity);
@@ -243,6 +217,6 @@ impl<'a> Director<'a> {
             self.order(window, Order::DropDriven);
             self.order(window, Order::Close { keeps_waiting: true });
         }
-        (0..GUESTS).for_each(|guest| self.dismiss(guest));
+        self.guests.dismiss_all();
     }
 }

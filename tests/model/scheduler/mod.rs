@@ -14,8 +14,10 @@ mod consumer;
 mod coverage;
 mod director;
 mod event;
+mod guests;
 mod scope;
 mod subject;
+mod theme;
 mod world;
 
 use crate::seeded;

@@ -125,10 +125,18 @@ impl World {
     }
 
     pub fn release_any(&mut self) {
-        if let Some(&(window, id)) = self.rng.choice(self.held.keys()) {
-            self.record(Event::Window(window, Act::Released(id)));
-            self.held.remove(&(window, id)).unwrap().wake();
-        }
+        let job = self.rng.choice(self.held.keys()).copied();
+        job.into_iter().for_each(|job| self.release(job));
+    }
+
+    pub fn release_newest(&mut self) {
+        let job = self.held.keys().next_back().copied();
+        job.into_iter().for_each(|job| self.release(job));
+    }
+
+    fn release(&mut self, (window, id): (usize, usize)) {
+        self.record(Event::Window(window, Act::Released(id)));
+        self.held.remove(&(window, id)).unwrap().wake();
     }
 
     pub fn feed_any(&mut self) {

@@ -15,6 +15,9 @@ impl Checker<'_> {
         for window in 0..self.windows.len() {
             self.check_drops(window);
             self.check_wakes(window, woken);
+            let Watched { batch, seen } = &self.windows[window];
+            let is_trying = seen.mode == Some(Mode::TryDrive) && seen.driver.is_some();
+            self.note(Situation::ReaderFoundFailure, is_trying && batch.untaken_error().is_some());
         }
         for guest in self.lines.called_guests() {
             assert!(woken.contains(&Task::Guest(guest)), "an acquire that can be served is woken");

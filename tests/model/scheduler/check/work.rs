@@ -111,6 +111,14 @@ impl Checker<'_> {
         use Situation::*;
         let Watched { batch, seen } = &self.windows[window];
         let (fits, is_alone) = (batch.fits_in_memory(position), batch.outstanding() == 0);
+        let kept = batch
+            .entries
+            .iter()
+            .skip(batch.oldest)
+            .filter(|it| it.state == State::Finished || it.state == State::Running);
+        let undropped: u128 =
+            kept.chain([&batch.entries[position]]).map(|it| it.item.memory as u128).sum();
+        let needs_dropped = batch.spec.memory.is_some_and(|max| undropped > max as u128);
         let unasked = seen.turn == Some(false);
         let shares_upstream = |upstream: usize| {
             let theirs = &self.windows[upstream].batch.spec.shares;
@@ -123,6 +131,10 @@ impl Checker<'_> {
             (HeavierThanMemory, !fits && is_alone),
             (GapFilledAfterDrain, batch.end == Some(End::Drained)),
             (GapFilledAfterStop, batch.end == Some(End::Stopped)),
+            (
+                TookDroppedMemory,
+                batch.end == Some(End::Stopped) && fits && needs_dropped && position > batch.oldest,
+            ),
             (DelayedItemStarted, batch.entries[position].was_delayed),
             (StartedAlongside, unasked && seen.mode == Some(Mode::Alongside)),
             (StartedByDrive, unasked && seen.mode != Some(Mode::Alongside)),
