@@ -60,7 +60,10 @@ impl<S> Drop for Driver<'_, S> {
 }
 
 impl<'a, S, Work> Drive<'a, S, Work> {
-    pub(crate) fn new(window: &'a mut S, body: impl FnOnce(Driven<'a, S>) -> Work) -> Self {
+    pub(crate) fn new(window: &'a mut S, body: impl FnOnce(Driven<'a, S>) -> Work) -> Self
+    where
+        S: Turning,
+    {
         let driver = Driver(Arc::new(Mutex::new(Link::new(window))));
         Self { work: Some(body(Driven { link: Arc::clone(&driver.0) })), driver }
     }

@@ -1,5 +1,7 @@
 //! The options and methods that [`Window`] and [`Outcomes`] share, each written once.
 
+use futures_core::Stream;
+
 use crate::engine::Trigger;
 use crate::{Alongside, Drive, Driven, Outcomes, Report, Window};
 
@@ -194,7 +196,10 @@ on_both!(
         pub fn drive<'a, Work: Future>(
             &'a mut self,
             body: impl FnOnce(Driven<'a, Self>) -> Work,
-        ) -> Drive<'a, Self, Work> {
+        ) -> Drive<'a, Self, Work>
+        where
+            Self: Stream,
+        {
             Drive::new(self, body)
         }
 

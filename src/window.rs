@@ -202,7 +202,10 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     pub fn try_drive<'a, R, Work: Future<Output = Result<R, E>>>(
         &'a mut self,
         body: impl FnOnce(Driven<'a, Self>) -> Work,
-    ) -> TryDrive<'a, Self, Work> {
+    ) -> TryDrive<'a, Self, Work>
+    where
+        Self: Stream,
+    {
         TryDrive(Drive::new(self, body))
     }
 

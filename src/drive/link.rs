@@ -22,8 +22,8 @@ pub(super) struct Link<'a, S> {
     waker: Waker,
     drive: DriveIs,
     last: LastUse,
-    /// Kept from the first use, since `Drop` can have no bounds.
-    leave: Option<fn(&mut S)>,
+    /// A pointer, since `Drop` can have no bounds.
+    leave: fn(&mut S),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,16 +42,23 @@ enum LastUse {
 }
 
 impl<'a, S> Link<'a, S> {
-    pub(super) fn new(window: &'a mut S) -> Self {
+    pub(super) fn new(window: &'a mut S) -> Self
+    where
+        S: Turning,
+    {
+        let leave = |window: &mut S| {
+            window.controls().driver = None;
+            window.step_aside();
+        };
         let relay = Arc::<Relay>::default();
         let waker = Waker::from(Arc::clone(&relay));
-        Self { window, relay, waker, drive: DriveIs::Waiting, last: LastUse::Turn, leave: None }
+        Self { window, relay, waker, drive: DriveIs::Waiting, last: LastUse::Turn, leave }
     }
 
     /// `Drive` has finished, or is being dropped.
     pub(super) fn end_drive(&mut self) {
         if std::mem::replace(&mut self.drive, DriveIs::Gone) != DriveIs::Gone {
-            self.leave.inspect(|leave| leave(self.window));
+            (self.leave)(self.window);
             self.relay.set_drive(None);
             self.relay.wake_driven();
         }
@@ -106,10 +113,6 @@ impl<S: Turning> Link<'_, S> {
 
     #[inline]
     fn on_relay<T>(&mut self, task: &Waker, call: impl FnOnce(&mut S, &mut Context<'_>) -> T) -> T {
-        self.leave = Some(|window| {
-            window.controls().driver = None;
-            window.step_aside();
-        });
         self.window.controls().driver = Some(TaskId::of(task));
         call(self.window, &mut Context::from_waker(&self.waker))
     }

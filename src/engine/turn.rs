@@ -30,7 +30,7 @@ pub(super) struct Pass {
     /// The slots that it has yet to poll, from the back.
     pub(super) slots: Vec<u32>,
     /// `delivery.handed` when it began.
-    began: u64,
+    began: Option<u64>,
     /// The polls of all passes so far.
     pub(super) polls: u64,
     /// Which of those is the second try of a job that ran out of tokio's budget.
@@ -98,7 +98,7 @@ where
                 // In one step, since growing by doubling shows in a short batch.
                 self.pass.slots.reserve(self.slots.peak());
                 self.wakes.take(&mut self.pass.slots);
-                self.pass.began = self.delivery.handed;
+                self.pass.began = Some(self.delivery.handed);
             }
             while let Some(&slot) = self.pass.slots.last() {
                 repolls.spend().then_some(())?;
@@ -127,7 +127,7 @@ where
     /// rule has to see that before anything starts.
     #[inline]
     fn pass_is_enough(&self) -> bool {
-        self.pass.began == self.delivery.handed || !self.rules.any()
+        self.pass.began == Some(self.delivery.handed) || !self.rules.any()
     }
 
     /// Tokio's budget ran out inside this job, perhaps just short of its failure. So it is the
@@ -183,7 +183,11 @@ where
         self.ledger.count_start();
         match self.slots.start(job, ticket, &mut self.wakes) {
             Poll::Ready((ticket, output)) => self.finish(slot, ticket, output),
-            Poll::Pending if self.rules.any() && !coop::has_budget() => self.try_again(slot),
+            Poll::Pending if self.rules.any() && !coop::has_budget() => {
+                // That one poll must not count as a pass over the woken jobs.
+                self.pass.began = None;
+                self.try_again(slot);
+            }
             Poll::Pending => {}
         }
     }

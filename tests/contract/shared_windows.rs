@@ -83,7 +83,7 @@ fn a_handover_lets_others_pass_and_keeps_the_windows_seniority() {
 
 #[test]
 fn a_window_leaves_the_line_when_it_has_no_room_ends_or_is_left_by_alongside() {
-    for way in 0..4 {
+    for way in 0..5 {
         let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(3));
         let schedule = stream::iter([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&w| w);
         let (drain, signal) = futures::channel::oneshot::channel::<()>();
@@ -94,6 +94,7 @@ fn a_window_leaves_the_line_when_it_has_no_room_ends_or_is_left_by_alongside() {
             0 => (window.set_limit(1), task.idle(&mut window)).1,
             1 => (drop(drain), task.idle(&mut window)).1,
             2 => window.alongside(async {}).now_or_never().unwrap(),
+            3 => drop(window.drive(future::ready)),
             _ => drop(window),
         }
         assert!(at_once(&limit, 2).is_some(), "{way}");

@@ -227,3 +227,19 @@ async fn a_busy_signal_hides_no_other() {
         jobs.buffer_completed(4).drain_on(spin_on_the_budget::<()>()).cancel_on(signal);
     assert_eq!(Task::new().rest(&mut window), [Err(Interrupted::Cancelled)]);
 }
+
+#[tokio::test]
+async fn new_jobs_that_spend_the_budget_do_not_keep_a_failure_from_being_polled() {
+    let (fail, failure) = oneshot::channel::<()>();
+    let others = stream::repeat_with(|| async {
+        spend_budget();
+        consume_budget().await;
+        Ok(())
+    });
+    let jobs = stream::iter([failure.left_future()]).chain(others.map(FutureExt::right_future));
+    let mut window = jobs.buffer_ordered(1000).fail_fast();
+    assert!(futures::poll!(window.next()).is_pending());
+    drop(fail);
+    assert!(window.next().await.unwrap().is_err());
+    assert_eq!(window.report().started, 2);
+}
