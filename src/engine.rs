@@ -34,6 +34,7 @@ mod turn;
 mod turning;
 mod view;
 mod wake_queue;
+mod wakers;
 mod yields;
 
 use std::fmt;

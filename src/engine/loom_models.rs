@@ -11,7 +11,7 @@ use std::task::{Wake, Waker};
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
 
-use super::wake_queue::WakeQueue;
+use super::wake_queue::{BLOCK_LEN, SLEEPS_TO_REGULAR, WakeQueue};
 use crate::loom_support::Parent;
 
 type Flag = Arc<AtomicBool>;
@@ -144,6 +144,32 @@ fn a_wake_races_with_two_changes_of_the_parent() {
 }
 
 #[test]
+fn a_wake_races_with_the_parent_becoming_regular_and_then_changing() {
+    model(1, |window| {
+        (0..SLEEPS_TO_REGULAR).for_each(|_| _ = window.sleep());
+        window.start(0);
+        window.sleep();
+        window.parent = Arc::default();
+    });
+}
+
+#[test]
+fn a_signal_races_with_the_parent_becoming_regular() {
+    model(0, |window| {
+        (0..SLEEPS_TO_REGULAR).for_each(|_| _ = window.sleep());
+        window.add_signal();
+    });
+}
+
+#[test]
+fn wakes_of_both_kinds_race_in_two_blocks() {
+    model(BLOCK_LEN + 1, |window| {
+        window.slots[0] = window.wakes.own_waker(0);
+        [0, BLOCK_LEN].into_iter().for_each(|slot| window.start(slot));
+    });
+}
+
+#[test]
 fn two_wakes_race_for_a_later_parent() {
     model(2, |window| {
         window.sleep();
@@ -190,14 +216,18 @@ fn wakes_race_with_the_drop_of_the_window_and_keep_nothing_alive() {
         }
     }
 
-    loom::model(|| {
-        let (mut wakes, parent) = (WakeQueue::new(), Arc::<Counting>::default());
-        let wakers = [wakes.slot_waker(0), wakes.bell_waker()];
-        assert!(wakes.sleep(&Waker::from(parent.clone())));
-        let threads = wakers.map(|waker| thread::spawn(|| waker.wake()));
-        drop(wakes);
-        threads.into_iter().for_each(|thread| thread.join().unwrap());
-        assert!(parent.0.load(Relaxed) <= 1);
-        assert_eq!(Arc::strong_count(&parent), 1);
-    });
+    let model = |sleeps| {
+        loom::model(move || {
+            let (mut wakes, parent) = (WakeQueue::new(), Arc::<Counting>::default());
+            let wakers = [wakes.slot_waker(0), wakes.bell_waker()];
+            assert!((0..sleeps).all(|_| wakes.sleep(&Waker::from(parent.clone()))));
+            let threads = wakers.map(|waker| thread::spawn(|| waker.wake()));
+            drop(wakes);
+            threads.into_iter().for_each(|thread| thread.join().unwrap());
+            assert!(parent.0.load(Relaxed) <= 1);
+            assert_eq!(Arc::strong_count(&parent), 1);
+        })
+    };
+    model(1);
+    model(SLEEPS_TO_REGULAR + 1);
 }

@@ -3,8 +3,9 @@
 //! # Invariants
 //!
 //! 1. A slot is made only when none is free, so memory follows the peak of running jobs, not `n`.
-//! 2. A slot keeps its place and its waker for good: starting a job in a used slot allocates nothing.
-//!    The price is that an old job's wake reaches the slot's next job, as one spare poll.
+//! 2. A slot keeps its place for good, and its waker until it has earned a faster one, once. So a
+//!    job in a used slot allocates nothing. The price is that an old job's wake reaches the slot's
+//!    next job, as one spare poll.
 //! 3. A slot holds its job's ticket until the job is counted as finished or cancelled, even if the
 //!    job panics. A panic can break the free list, but nothing starts after one.
 
@@ -16,6 +17,9 @@ use pin_project::pin_project;
 
 use super::pinned::PinnedList;
 use super::wake_queue::WakeQueue;
+
+/// Wakes for each slot after which wakers of their own have paid for themselves.
+const WAKES_TO_PROMOTE: u64 = 16;
 
 /// Says which job a slot holds.
 pub(super) struct Ticket<Id> {
@@ -29,6 +33,8 @@ pub(super) struct Slots<Fut, Id> {
     /// The head of the free list: the last slot freed, which is the likeliest to be in the cache.
     /// The list ends at `slots.len()`.
     free: usize,
+    /// The slots below this have wakers of their own.
+    promoted: usize,
 }
 
 /// All in one place, so that polling a job in a large window misses the cache once.
@@ -106,12 +112,21 @@ impl<Fut: Future, Id> SlotFields<'_, Fut, Id> {
 
 impl<Fut, Id> Slots<Fut, Id> {
     pub(super) fn new() -> Self {
-        Self { slots: PinnedList::new(), free: 0 }
+        Self { slots: PinnedList::new(), free: 0, promoted: 0 }
     }
 
     /// The most jobs that ran at once, by invariant 1.
     pub(super) fn peak(&self) -> usize {
         self.slots.len()
+    }
+
+    /// Gives every slot a waker of its own, if `wakes` so far show that they are used enough.
+    #[inline]
+    pub(super) fn promote(&mut self, wakes: u64, queue: &WakeQueue) {
+        while self.promoted < self.peak() && wakes / WAKES_TO_PROMOTE > self.peak() as u64 {
+            *self.slots.get(self.promoted).project().waker = queue.own_waker(self.promoted);
+            self.promoted += 1;
+        }
     }
 
     /// The slot that the next job will start in.

@@ -97,6 +97,7 @@ where
             if self.pass.slots.is_empty() {
                 // In one step, since growing by doubling shows in a short batch.
                 self.pass.slots.reserve(self.slots.peak());
+                self.slots.promote(self.pass.polls, &self.wakes);
                 self.wakes.take(&mut self.pass.slots);
                 self.pass.began = Some(self.delivery.handed);
             }

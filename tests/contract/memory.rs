@@ -109,3 +109,23 @@ fn a_waker_that_outlives_the_window_keeps_no_jobs_memory() {
     assert!(used.bytes_max > 50_000 && used.bytes_current < 1024, "{used:?}");
     kept.unwrap().wake();
 }
+
+#[test]
+fn three_jobs_take_at_most_six_allocations() {
+    let task = Task::new();
+    let used = measure(|| {
+        let jobs = stream::iter(0..3).map(|_| smol::future::yield_now());
+        assert_eq!(task.run(std::pin::pin!(jobs.buffer_ordered(9).count())), 3.into());
+    });
+    assert!(used.count_total <= 6, "{used:?}");
+}
+
+#[test]
+fn a_slot_gets_a_waker_of_its_own_once_and_only_if_it_is_used_a_lot() {
+    let allocations = |jobs| {
+        let window = stream::iter(0..jobs).map(|_| smol::future::yield_now()).buffer_completed(10);
+        let task = Task::new();
+        measure(|| assert!(task.run(std::pin::pin!(window.count())).is_ready())).count_total
+    };
+    assert_eq!([150, 200, 2000].map(|jobs| allocations(jobs) - allocations(10)), [0, 10, 10]);
+}

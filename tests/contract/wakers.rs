@@ -104,10 +104,28 @@ async fn abandoning_next_loses_no_output_and_restarts_no_clock() {
 fn a_stale_job_waker_does_not_keep_the_consumers_wakers_after_the_window() {
     let (rig, tasks) = (Rig::default(), [Task::new(), Task::new()]);
     let mut window = rig.source(1).buffer_completed(1);
-    tasks.iter().for_each(|task| task.idle(&mut window));
+    // The window keeps the waker of a task that it often sleeps in apart from any other.
+    (0..9).for_each(|_| tasks[0].idle(&mut window));
+    tasks[1].idle(&mut window);
     assert_eq!(tasks.each_ref().map(Task::wakers_held), [1, 1]);
     drop(window);
     assert_eq!(tasks.each_ref().map(Task::wakers_held), [0, 0]);
     rig.wake(0);
     assert_eq!(tasks.each_ref().map(Task::wakes), [0, 0]);
+}
+
+#[test]
+fn every_slot_is_woken_by_its_first_waker_and_by_the_one_that_it_gets_later() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let mut window = rig.source(40).buffer_completed(40);
+    task.idle(&mut window);
+    for round in 2..30 {
+        for job in 0..40 {
+            rig.wake(job);
+            assert_eq!(task.wakes(), 1);
+            task.idle(&mut window);
+            assert_eq!(rig.polls(job), round);
+        }
+    }
+    assert_eq!(rig.total_polls(), 40 * 29);
 }
