@@ -76,7 +76,6 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     end: Option<End>,
     /// The last item is the `Err` that ended the batch, or its interruption.
     ends_with_error: bool,
-    terminated: bool,
 }
 
 // The source and the jobs are pinned in boxes, and nothing else is ever pinned.
@@ -102,7 +101,6 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             controls: Controls::default(),
             end: None,
             ends_with_error: false,
-            terminated: false,
         }
     }
 
@@ -133,7 +131,6 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             controls: self.controls,
             end: self.end,
             ends_with_error: self.ends_with_error,
-            terminated: self.terminated,
         }
     }
 
@@ -158,9 +155,9 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     pub(crate) fn report(&self) -> Report {
         Report {
             started: self.ledger.started,
-            finished: self.ledger.finished(),
+            finished: self.ledger.ended - self.ledger.cancelled,
             cancelled: self.ledger.cancelled,
-            running: self.ledger.running,
+            running: self.ledger.running(),
             waiting: self.feed.waiting(),
             peak_running: self.slots.peak(),
             peak_outstanding: self.ledger.peak_outstanding,
@@ -173,12 +170,12 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     }
 
     pub(crate) fn is_terminated(&self) -> bool {
-        self.terminated
+        self.slots.is_finished
     }
 
     #[inline]
     fn is_settled(&self) -> bool {
-        self.feed.supply() == Supply::Done && self.ledger.running == 0
+        self.feed.supply() == Supply::Done && self.ledger.running() == 0
     }
 
     pub(crate) fn size_hint(&self) -> (usize, Option<usize>)
@@ -186,7 +183,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         St: Source,
         V: View<Fut, Out, Id>,
     {
-        let held = self.ledger.running + self.delivery.len();
+        let held = self.ledger.running() + self.delivery.len();
         if self.is_settled() {
             return (held, Some(held));
         }

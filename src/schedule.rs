@@ -3,11 +3,11 @@
 #[cfg_attr(not(feature = "tokio"), path = "schedule/no_delayed.rs")]
 mod delayed;
 mod heap;
+mod key_table;
 mod keys;
 mod memory;
 mod policy;
 mod queue;
-mod scales;
 mod seam;
 mod shares;
 mod slab;
@@ -21,9 +21,8 @@ use std::pin::Pin;
 use pin_project::pin_project;
 
 use self::keys::Keys;
-use self::memory::Memory;
 pub(crate) use self::policy::Policy;
-use self::scales::Scale;
+use self::weights::Scale;
 use crate::SharedLimit;
 
 /// Items, the closure that makes a job of each, and the limits that they wait for.
@@ -174,8 +173,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
             "`limit_memory` is called twice, and a window has one memory account: \
              call it once, with the sum of the weights"
         );
-        weights.memory = Some(Memory::new(max));
-        weights.scales.set_for_memory(Box::new(weight));
+        weights.set_memory(max, Box::new(weight));
         self
     }
 
@@ -241,9 +239,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 
     #[track_caller]
     fn share(mut self, limit: &SharedLimit, scale: Option<Scale<Item>>) -> Self {
-        let weights = self.policy.weights.get_or_insert_default();
-        weights.shares.add(limit);
-        weights.scales.add_for_share(scale);
+        self.policy.weights.get_or_insert_default().add_share(limit, scale);
         self
     }
 

@@ -24,9 +24,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use self::line::{AfterUnlock, Line};
+use self::line::{AfterUnlock, Line, Rank};
 pub(crate) use self::place::{Claim, Place};
-use crate::sync::{Mutex, lock};
+use crate::sync::{Mutex, MutexGuard, lock};
 
 /// One limit for many windows: an API quota, a connection pool, a budget of tokens.
 ///
@@ -37,9 +37,8 @@ use crate::sync::{Mutex, lock};
 /// - Nothing starts that would take [`in_use`](Self::in_use) past the capacity, except that an item
 ///   heavier than the whole capacity starts when nothing is in use.
 /// - First come, first served. A window has one place in line, so busy windows take turns, and a
-///   heavy item is not starved.
-/// - A window stands in line only while it could use the capacity at once. So a loop body may wait
-///   for the limit of the window that it reads from, if that window's jobs can finish meanwhile.
+///   heavy item is not starved. Only a waiter of weight 0 does not wait behind others.
+/// - A window stands in line only while it could use the capacity at once.
 ///
 /// Unlike a semaphore, it grants nothing to a waiter that is not being polled, and it can shrink
 /// below what is in use.
@@ -48,7 +47,8 @@ use crate::sync::{Mutex, lock};
 ///
 /// Running jobs keep their share, and jobs move only while their window is polled. So put a slow
 /// loop body in [`alongside`](crate::Window::alongside), and a later stage in
-/// [`drive`](crate::Window::drive). A window cannot notice that its `next()` or `alongside` was
+/// [`drive`](crate::Window::drive). A loop body that waits for the window's own limit hangs outside
+/// `alongside`, if the jobs hold all of it. A window cannot notice that its `next()` or `alongside` was
 /// abandoned in `select!`: it keeps its place in line until it is polled again or dropped.
 ///
 /// # Panics
@@ -165,15 +165,30 @@ impl SharedLimit {
     }
 
     /// The same for all clones, and different for any other limit that is alive.
+    #[inline]
     pub(crate) fn id(&self) -> usize {
         Arc::as_ptr(&self.line).addr()
     }
 
-    pub(crate) fn give_back(&self, weight: usize) {
-        self.change(|line, after| line.give_back(weight, after));
+    /// `awake` is the place in line of the one who gives back, which needs no wake.
+    #[inline(always)]
+    fn give_back(&self, weight: usize, awake: impl FnOnce() -> Option<Rank>) {
+        #[inline(never)]
+        fn pass_on(mut line: MutexGuard<'_, Line>, awake: Option<Rank>) {
+            let mut after = AfterUnlock::default();
+            after.awake = awake;
+            line.settle(&mut after);
+            drop(line);
+            after.run();
+        }
+
+        let mut line = lock(&self.line);
+        line.give_back(weight);
+        if !line.is_empty() {
+            pass_on(line, awake());
+        }
     }
 
-    #[inline]
     fn change<T>(&self, change: impl FnOnce(&mut Line, &mut AfterUnlock) -> T) -> T {
         let mut after = AfterUnlock::default();
         let value = change(&mut lock(&self.line), &mut after);
@@ -204,7 +219,7 @@ impl Future for Acquire {
         let Self { claim, place } = self.get_mut();
         assert!(claim.is_some(), "this `Acquire` has given its permit: call `acquire` for another");
         nesting::check(claim.as_slice());
-        let is_taken = place.take_or_wait(claim.as_slice(), cx.waker());
+        let is_taken = place.take(claim.as_slice(), Some(cx.waker()));
         claim.take_if(|_| is_taken).map_or(Poll::Pending, |claim| Poll::Ready(Permit(claim)))
     }
 }
@@ -227,7 +242,7 @@ pub struct Permit(Claim);
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.limit.give_back(self.0.weight);
+        self.0.limit.give_back(self.0.weight, || None);
     }
 }
 

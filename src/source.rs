@@ -81,6 +81,8 @@ pub(crate) struct Room {
     pub(crate) most_outstanding: usize,
     /// In an ordered window, the lowest position that is still to be released.
     pub(crate) oldest: Option<u64>,
+    /// An output is about to be handed over, so the window needs no wake for what it cannot start.
+    pub(crate) steps_aside: bool,
 }
 
 impl Room {

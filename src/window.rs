@@ -54,6 +54,7 @@ pub struct Window<St, Fut, Out> {
 }
 
 impl<St, Fut, Out> Window<St, Fut, Out> {
+    #[inline]
     #[track_caller]
     pub(crate) fn new(source: St, order: Order, limit: usize) -> Self {
         let backlog =

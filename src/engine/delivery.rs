@@ -30,11 +30,13 @@ pub(super) struct Delivery<Id, Out> {
     /// The first place that has not been handed over.
     pub(super) handed: u64,
     filled: u64,
+    /// The places before `handed` that had no outcome.
+    pub(super) skipped: u64,
 }
 
 impl<Id, Out> Delivery<Id, Out> {
-    /// A small batch of small outputs needs one allocation, and large outputs get no spare room.
-    const FIRST_LEN: usize = if size_of::<(Id, Out)>() <= 64 { 8 } else { 1 };
+    /// Small outputs get spare room, so that a short batch needs one allocation. Large ones get none.
+    const IS_SMALL: bool = size_of::<(Id, Out)>() <= 64;
 
     pub(super) fn new(order: Order) -> Self {
         Self {
@@ -44,6 +46,7 @@ impl<Id, Out> Delivery<Id, Out> {
             order,
             handed: 0,
             filled: 0,
+            skipped: 0,
         }
     }
 
@@ -95,6 +98,7 @@ impl<Id, Out> Delivery<Id, Out> {
         while self.handed < self.filled && !self.has_output() && !self.has_cancelled() {
             self.handed += 1;
             self.filled += 1;
+            self.skipped += 1;
         }
     }
 
@@ -118,18 +122,31 @@ impl<Id, Out> Delivery<Id, Out> {
 
     #[inline]
     fn put(&mut self, place: u64, finished: (Id, Out)) -> &Out {
-        while place - self.handed >= self.ring.len() as u64 {
-            self.grow();
+        if place - self.handed >= self.ring.len() as u64 {
+            self.grow((place - self.handed) as usize + 1);
         }
         self.filled += 1;
         let index = self.index(place);
         &self.ring[index].insert(finished).1
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let old_len = self.ring.len();
-        self.ring.resize_with(Self::FIRST_LEN.max(2 * old_len), || None);
+    /// Makes room in one step for the outputs of `jobs` that may be about to finish.
+    #[inline]
+    pub(super) fn reserve(&mut self, jobs: usize) {
+        if Self::IS_SMALL && jobs > self.ring.len() {
+            self.grow(jobs);
+        }
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, needed: usize) {
+        let (old_len, least) = (self.ring.len(), if Self::IS_SMALL { 8 } else { 1 });
+        let len = needed.next_power_of_two().max(least);
+        if old_len == 0 {
+            self.ring = std::iter::repeat_with(|| None).take(len).collect();
+            return;
+        }
+        self.ring.resize_with(len, || None);
         for place in (self.handed..).take(old_len) {
             let index = self.index(place);
             self.ring.swap(index & (old_len - 1), index);

@@ -20,11 +20,11 @@ impl<St: Source, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V
 
     #[cold]
     fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
-        if self.ledger.running == 0 && self.feed.is_live() {
+        if self.ledger.running() == 0 && self.feed.is_live() {
             // A full window has not asked its source for more, so it may be done without knowing it.
             coop::on_loan(|| self.feed.confirm_end(cx));
         }
-        if self.ledger.running > 0 || self.feed.is_live() {
+        if self.ledger.running() > 0 || self.feed.is_live() {
             self.fire(trigger, None);
         } else if let Some(signals) = &mut self.signals {
             // There is nothing to interrupt, unless the consumer adds to the source.
@@ -65,7 +65,7 @@ impl<St: Source, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V
         let source = Closer(&mut self.feed, closing);
         let (tickets, jobs) = self.slots.cancel_from(first_unwanted);
         self.ledger.count_cancelled(tickets.len());
-        if self.ledger.running == 0 {
+        if self.ledger.running() == 0 {
             self.pass.slots.clear();
         }
         let mut stranded = Vec::new();
@@ -76,7 +76,7 @@ impl<St: Source, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V
                 Some(position) => self.delivery.split_at(position),
                 None => self.delivery.split_at_gap(cause),
             };
-            self.ledger.outstanding -= tickets.len() + stranded.len();
+            self.ledger.count_dropped(tickets.len() + stranded.len());
         }
         if let End::Interrupted(why) = end {
             self.delivery.interrupted(why);

@@ -70,6 +70,17 @@ impl<St: Hooks> Feed<St> {
         self.source.as_mut().filter(|_| St::HOLDS_ITEMS).map(|source| hook(source.as_mut()))
     }
 
+    #[inline(always)]
+    pub(super) fn finished(&mut self, slot: usize) {
+        if let Some(source) = self.source.as_mut().filter(|_| St::HOLDS_ITEMS) {
+            source.as_mut().finished(slot);
+            // An item that closes a gap may have waited for this job.
+            if self.supply == Supply::Done {
+                self.supply = source.supply();
+            }
+        }
+    }
+
     pub(super) fn close(&mut self, closing: Closing) {
         if self.with(|source| source.close(closing)).is_none() {
             self.end();
@@ -80,8 +91,7 @@ impl<St: Hooks> Feed<St> {
 impl<St: Source> Feed<St> {
     #[inline(always)]
     pub(super) fn is_live(&self) -> bool {
-        // The same answer either way. This one lets the compiler drop the check in `ask`.
-        if St::HOLDS_ITEMS { self.supply == Supply::Live } else { self.source.is_some() }
+        self.supply == Supply::Live
     }
 
     #[inline(always)]

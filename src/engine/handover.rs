@@ -5,7 +5,6 @@ use std::task::{Context, Poll};
 use super::turn::LastTurn;
 use super::yields::TaskId;
 use super::{Engine, View};
-use crate::Outcome;
 use crate::source::{Closing, Source, Supply};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
@@ -21,7 +20,8 @@ where
             self.run_errand(cx);
             return Poll::Pending;
         }
-        if self.ledger.release() {
+        let skipped = if St::HOLDS_ITEMS { self.delivery.skipped } else { 0 };
+        if self.ledger.release(self.delivery.handed - skipped) {
             self.feed.tell(St::released);
         }
         self.turn(cx, true);
@@ -34,7 +34,6 @@ where
                 self.feed.tell(St::step_aside);
             }
             if let Some((id, output)) = self.delivery.next_output() {
-                self.ledger.in_hand = true;
                 return Poll::Ready(Some(V::finished(id, output)));
             }
         }
@@ -48,7 +47,6 @@ where
         if self.delivery.has_output() {
             self.last_turn = LastTurn::CutShort;
         } else if let Some(outcome) = self.delivery.next_unfinished() {
-            self.ledger.in_hand = matches!(outcome, Outcome::Cancelled { .. });
             return Poll::Ready(Some(self.view.unfinished(outcome)));
         } else if self.is_over() {
             self.terminate();
@@ -59,7 +57,7 @@ where
     }
 
     fn terminate(&mut self) {
-        self.terminated = true;
+        self.slots.is_finished = true;
         self.feed.close(Closing::FINAL);
         self.signals = None;
     }
@@ -68,13 +66,14 @@ where
     #[inline(never)]
     pub(super) fn wait(&mut self, cx: &mut Context<'_>) {
         self.pace.yielded(self.delivery.handed);
-        let is_complete = self.last_turn == LastTurn::Complete;
-        if is_complete && self.wakes.sleep(cx.waker()) {
+        if self.last_turn == LastTurn::Complete && self.wakes.sleep(cx.waker()) {
             return;
         }
         let work = self.ledger.started + self.pass.polls + self.delivery.handed;
-        if self.yields.wake_soon(cx.waker(), self.task(cx), work) && is_complete {
-            self.last_turn = LastTurn::CutShort;
+        if self.yields.wake_soon(cx.waker(), self.task(cx), work)
+            && self.last_turn != LastTurn::StartsStarved
+        {
+            self.last_turn = LastTurn::Yielded;
         }
     }
 
@@ -88,7 +87,7 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
     /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
     #[inline]
     fn is_over(&self) -> bool {
-        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding == 0)
+        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding() == 0)
     }
 
     pub(crate) fn has_answer(&self) -> bool {
@@ -101,7 +100,6 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
         let mut last = None;
         if self.ends_with_error {
             while let Some((id, output)) = self.delivery.next_output() {
-                self.ledger.outstanding -= 1;
                 last = Some(V::finished(id, output));
             }
             last = self.delivery.next_unfinished().map(|why| self.view.unfinished(why)).or(last);

@@ -1,6 +1,6 @@
 //! The counts of a batch, and the limits that they are held to.
 //!
-//! Totals have 64 bits on every target, so they never wrap. The other counts are of jobs that are
+//! Counts have 64 bits on every target, so they never wrap. Their differences count jobs that are
 //! in memory, so those fit a `usize`.
 
 pub(crate) struct Ledger {
@@ -10,10 +10,12 @@ pub(crate) struct Ledger {
     pub(super) most_outstanding: usize,
     pub(super) started: u64,
     pub(super) cancelled: u64,
-    pub(super) running: usize,
-    pub(super) outstanding: usize,
-    /// The consumer has the outcome of a job, and has not come back for more.
-    pub(super) in_hand: bool,
+    /// Jobs that have finished or were cancelled.
+    pub(super) ended: u64,
+    /// Jobs that the consumer has come back after, or that it will never hear of.
+    pub(super) released: u64,
+    /// Of those, the second kind.
+    unheard: u64,
     pub(super) peak_outstanding: usize,
 }
 
@@ -27,9 +29,9 @@ impl Ledger {
             most_outstanding: 0,
             started: 0,
             cancelled: 0,
-            running: 0,
-            outstanding: 0,
-            in_hand: false,
+            ended: 0,
+            released: 0,
+            unheard: 0,
             peak_outstanding: 0,
         };
         ledger.set_limit(limit);
@@ -61,41 +63,56 @@ impl Ledger {
         self.most_outstanding = self.limit.saturating_add(backlog);
     }
 
-    pub(super) fn finished(&self) -> u64 {
-        self.started - self.cancelled - self.running as u64
+    #[inline]
+    pub(super) fn running(&self) -> usize {
+        (self.started - self.ended) as usize
+    }
+
+    #[inline]
+    pub(super) fn outstanding(&self) -> usize {
+        (self.started - self.released) as usize
     }
 
     #[inline]
     pub(super) fn has_free_slot(&self) -> bool {
-        self.running < self.limit
+        self.running() < self.limit
     }
 
     #[inline]
     pub(super) fn has_room(&self) -> bool {
-        self.outstanding < self.most_outstanding && self.has_free_slot()
+        self.outstanding() < self.most_outstanding && self.has_free_slot()
     }
 
     #[inline]
     pub(super) fn count_start(&mut self) {
         self.started += 1;
-        self.running += 1;
-        self.outstanding += 1;
         // Not `max`, which would store on every start.
-        if self.outstanding > self.peak_outstanding {
-            self.peak_outstanding = self.outstanding;
+        if self.outstanding() > self.peak_outstanding {
+            self.peak_outstanding = self.outstanding();
         }
     }
 
     pub(super) fn count_cancelled(&mut self, jobs: usize) {
-        self.running -= jobs;
+        self.ended += jobs as u64;
         self.cancelled += jobs as u64;
     }
 
-    /// The consumer is back. Returns whether that has released a job.
+    /// The consumer will never hear of these jobs, so they are outstanding no longer.
+    pub(super) fn count_dropped(&mut self, jobs: usize) {
+        self.unheard += jobs as u64;
+        self.released += jobs as u64;
+    }
+
+    /// The consumer is back, after `received` jobs in all. Returns whether one is released by that.
     #[inline]
-    pub(super) fn release(&mut self) -> bool {
-        let had_one = std::mem::take(&mut self.in_hand);
-        self.outstanding -= usize::from(had_one);
-        had_one
+    pub(super) fn release(&mut self, received: u64) -> bool {
+        let released = received + self.unheard;
+        std::mem::replace(&mut self.released, released) != released
+    }
+
+    /// The jobs that the consumer had received when it last came back.
+    #[inline]
+    pub(super) fn received(&self) -> u64 {
+        self.released - self.unheard
     }
 }

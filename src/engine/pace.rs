@@ -5,7 +5,7 @@ use super::coop;
 /// Outputs handed over in a row before the window yields.
 pub(super) const HANDOVERS: u64 = 256;
 /// Woken jobs polled in one turn.
-const REPOLLS: u32 = 1024;
+const REPOLLS: u64 = 1024;
 /// Of those, polls that finish nothing. Lower, because busy jobs can ask for them for ever.
 const IDLE_REPOLLS: u32 = 32;
 /// Times that one turn asks its source for a job.
@@ -21,11 +21,13 @@ pub(super) struct Pace {
 }
 
 /// How many more times this turn may ask for a job.
+#[derive(Clone, Copy)]
 pub(super) struct Starts(u32);
 
 /// How many more woken jobs this turn may poll.
 pub(super) struct Repolls {
-    all: u32,
+    /// The count of all such polls at which it has to stop.
+    end: u64,
     idle: u32,
 }
 
@@ -66,13 +68,14 @@ impl Starts {
 }
 
 impl Repolls {
-    pub(super) const FULL: Self = Self { all: REPOLLS, idle: IDLE_REPOLLS };
+    #[inline]
+    pub(super) fn after(polls: u64) -> Self {
+        Self { end: polls + REPOLLS, idle: IDLE_REPOLLS }
+    }
 
     #[inline]
-    pub(super) fn spend(&mut self) -> bool {
-        let allowed = self.all > 0 && self.idle > 0 && coop::has_budget();
-        self.all -= u32::from(allowed);
-        allowed
+    pub(super) fn allow(&self, polls: u64) -> bool {
+        polls < self.end && self.idle > 0 && coop::has_budget()
     }
 
     #[inline]

@@ -7,25 +7,27 @@ use std::pin::Pin;
 
 use pin_project::pin_project;
 
-/// Uses only one of its two vectors, according to the size of `T`.
+/// Uses either `singles` or the fours, according to the size of `T`.
 pub(super) struct PinnedList<T> {
     singles: Vec<Pin<Box<T>>>,
-    /// Pairs of pairs, because a `match` over four fields compiles to a jump that is hard to predict.
-    fours: Vec<Pin<Box<Pair<Pair<T>>>>>,
-    len: usize,
+    fours: Vec<Pin<Box<Four<T>>>>,
 }
 
+/// Pairs of pairs, because a `match` over four fields compiles to a jump that is hard to predict.
+type Four<T> = Pair<Pair<T>>;
+
 #[pin_project]
+#[derive(Default)]
 struct Pair<T>(#[pin] T, #[pin] T);
 
 impl<T> Pair<T> {
-    #[inline]
+    #[inline(always)]
     fn half(self: Pin<&mut Self>, is_second: bool) -> Pin<&mut T> {
         let [first, second] = self.halves();
         if is_second { second } else { first }
     }
 
-    #[inline]
+    #[inline(always)]
     fn halves(self: Pin<&mut Self>) -> [Pin<&mut T>; 2] {
         let pair = self.project();
         [pair.0, pair.1]
@@ -36,36 +38,43 @@ impl<T> PinnedList<T> {
     const IS_SMALL: bool = size_of::<T>() <= 256;
 
     pub(super) fn new() -> Self {
-        Self { singles: Vec::new(), fours: Vec::new(), len: 0 }
+        Self { singles: Vec::new(), fours: Vec::new() }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.len
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&mut self, index: usize) -> Pin<&mut T> {
-        if Self::IS_SMALL {
-            self.fours[index / 4].as_mut().half(index & 2 != 0).half(index & 1 != 0)
-        } else {
-            self.singles[index].as_mut()
-        }
-    }
-
-    /// Appends a blank value, and returns it.
-    pub(super) fn push(&mut self, blank: impl Fn() -> T) -> Pin<&mut T> {
         if !Self::IS_SMALL {
-            self.singles.push(Box::pin(blank()));
-        } else if self.len % 4 == 0 {
-            self.fours.push(Box::pin(Pair(Pair(blank(), blank()), Pair(blank(), blank()))));
+            return self.singles[index].as_mut();
         }
-        self.len += 1;
-        self.get(self.len - 1)
+        let four = self.fours[index / 4].as_mut();
+        four.half(index & 2 != 0).half(index & 1 != 0)
     }
 
-    /// Every value, and up to three blank ones that are not yet in use.
+    /// Like [`Self::get`], but `index` may also be the first past the end, where it makes a default.
+    #[inline(always)]
+    pub(super) fn get_or_add(&mut self, index: usize) -> Pin<&mut T>
+    where
+        T: Default,
+    {
+        // Loops, so that the compiler can drop the check of the bounds in `get`.
+        while Self::IS_SMALL && index / 4 >= self.fours.len() {
+            add_box(&mut self.fours);
+        }
+        while !Self::IS_SMALL && index >= self.singles.len() {
+            add_box(&mut self.singles);
+        }
+        self.get(index)
+    }
+
+    /// Every value in order, and up to three blank ones that are not yet in use.
     pub(super) fn iter(&mut self) -> impl Iterator<Item = Pin<&mut T>> {
         let pairs = self.fours.iter_mut().flat_map(|four| four.as_mut().halves());
         pairs.flat_map(Pair::halves).chain(self.singles.iter_mut().map(Pin::as_mut))
     }
+}
+
+#[inline(never)]
+fn add_box<T: Default>(boxes: &mut Vec<Pin<Box<T>>>) {
+    // Not `Box::pin`, which would make the value on the stack and copy it.
+    boxes.push(Box::into_pin(Box::default()));
 }

@@ -7,7 +7,7 @@
 //!    job in a used slot allocates nothing. The price is that an old job's wake reaches the slot's
 //!    next job, as one spare poll.
 //! 3. A slot holds its job's ticket until the job is counted as finished or cancelled, even if the
-//!    job panics. A panic can break the free list, but nothing starts after one.
+//!    job panics.
 
 use std::cmp::Reverse;
 use std::pin::Pin;
@@ -19,7 +19,9 @@ use super::pinned::PinnedList;
 use super::wake_queue::WakeQueue;
 
 /// Wakes for each slot after which wakers of their own have paid for themselves.
-const WAKES_TO_PROMOTE: u64 = 16;
+const WAKES_TO_PROMOTE: u64 = 3;
+/// With more slots than this, such wakers would miss the cache, which costs more than they save.
+const MOST_TO_PROMOTE: usize = 8192;
 
 /// Says which job a slot holds.
 pub(super) struct Ticket<Id> {
@@ -31,18 +33,22 @@ pub(super) struct Ticket<Id> {
 pub(super) struct Slots<Fut, Id> {
     slots: PinnedList<Slot<Fut, Id>>,
     /// The head of the free list: the last slot freed, which is the likeliest to be in the cache.
-    /// The list ends at `slots.len()`.
+    /// The list ends at `len`.
     free: usize,
+    len: usize,
     /// The slots below this have wakers of their own.
     promoted: usize,
+    /// The stream has ended, so there is no job to look for at the drop.
+    pub(super) is_finished: bool,
 }
 
 /// All in one place, so that polling a job in a large window misses the cache once.
-#[pin_project(project = SlotFields)]
+#[pin_project]
 struct Slot<Fut, Id> {
     #[pin]
     job: Option<Fut>,
-    waker: Waker,
+    /// `None` until the slot is first used.
+    waker: Option<Waker>,
     state: State<Id>,
 }
 
@@ -51,9 +57,10 @@ enum State<Id> {
     Running(Ticket<Id>),
 }
 
-impl<Fut, Id> Slot<Fut, Id> {
-    fn blank() -> Self {
-        Self { job: None, waker: Waker::noop().clone(), state: State::Free { next: usize::MAX } }
+impl<Fut, Id> Default for Slot<Fut, Id> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { job: None, waker: None, state: State::Free { next: 0 } }
     }
 }
 
@@ -75,56 +82,76 @@ impl<Fut: Future, Id> Slots<Fut, Id> {
         ticket: Ticket<Id>,
         wakes: &mut WakeQueue,
     ) -> Poll<(Ticket<Id>, Fut::Output)> {
-        if self.free >= self.slots.len() {
-            self.grow(wakes);
+        let mut slot = self.slots.get_or_add(self.free).project();
+        if slot.waker.is_none() {
+            *slot.waker = Some(wakes.slot_waker(self.len));
+            self.len += 1;
+            *slot.state = State::Free { next: self.len };
         }
-        let mut slot = self.slots.get(self.free).project();
-        let State::Free { next } = std::mem::replace(slot.state, State::Running(ticket)) else {
-            unreachable!("the free list holds only free slots");
-        };
+        let mut start = Start { ticket: Some(ticket), state: slot.state, free: &mut self.free };
         slot.job.set(Some(job));
-        let poll = slot.poll(next);
-        if poll.is_pending() {
-            self.free = next;
-        }
-        poll
+        let output = ready!(poll_job(slot.job, slot.waker));
+        Poll::Ready((start.ticket.take().expect("it has just been put there"), output))
     }
 
     /// Polls the job in a slot. An empty slot, which a stale wake can name, is `Pending`.
     #[inline(always)]
     pub(super) fn poll(&mut self, index: usize) -> Poll<(Ticket<Id>, Fut::Output)> {
-        let finished = ready!(self.slots.get(index).project().poll(self.free));
-        self.free = index;
-        Poll::Ready(finished)
+        let slot = self.slots.get(index).project();
+        let output = ready!(poll_job(slot.job, slot.waker));
+        Poll::Ready((slot.state.vacate(std::mem::replace(&mut self.free, index)), output))
     }
 }
 
-impl<Fut: Future, Id> SlotFields<'_, Fut, Id> {
-    /// If the job finishes, it is dropped and the slot is linked to the free slot `next`.
+/// If the job finishes, it is dropped.
+#[inline(always)]
+fn poll_job<Fut: Future>(
+    mut job: Pin<&mut Option<Fut>>,
+    waker: &Option<Waker>,
+) -> Poll<Fut::Output> {
+    let (Some(running), Some(waker)) = (job.as_mut().as_pin_mut(), waker) else {
+        return Poll::Pending;
+    };
+    let output = ready!(running.poll(&mut Context::from_waker(waker)));
+    job.set(None);
+    Poll::Ready(output)
+}
+
+/// Gives the slot to a new job that has not finished, be it because it waits or because it panics.
+struct Start<'a, Id> {
+    ticket: Option<Ticket<Id>>,
+    state: &'a mut State<Id>,
+    free: &'a mut usize,
+}
+
+impl<Id> Drop for Start<'_, Id> {
     #[inline(always)]
-    fn poll(mut self, next: usize) -> Poll<(Ticket<Id>, Fut::Output)> {
-        let Some(job) = self.job.as_mut().as_pin_mut() else { return Poll::Pending };
-        let output = ready!(job.poll(&mut Context::from_waker(self.waker)));
-        self.job.set(None);
-        Poll::Ready((self.state.vacate(next), output))
+    fn drop(&mut self) {
+        let Some(ticket) = self.ticket.take() else { return };
+        if let State::Free { next } = std::mem::replace(self.state, State::Running(ticket)) {
+            *self.free = next;
+        }
     }
 }
 
 impl<Fut, Id> Slots<Fut, Id> {
     pub(super) fn new() -> Self {
-        Self { slots: PinnedList::new(), free: 0, promoted: 0 }
+        Self { slots: PinnedList::new(), free: 0, len: 0, promoted: 0, is_finished: false }
     }
 
     /// The most jobs that ran at once, by invariant 1.
     pub(super) fn peak(&self) -> usize {
-        self.slots.len()
+        self.len
     }
 
     /// Gives every slot a waker of its own, if `wakes` so far show that they are used enough.
     #[inline]
     pub(super) fn promote(&mut self, wakes: u64, queue: &WakeQueue) {
-        while self.promoted < self.peak() && wakes / WAKES_TO_PROMOTE > self.peak() as u64 {
-            *self.slots.get(self.promoted).project().waker = queue.own_waker(self.promoted);
+        while self.promoted < self.len
+            && self.len <= MOST_TO_PROMOTE
+            && wakes > WAKES_TO_PROMOTE * self.len as u64
+        {
+            *self.slots.get(self.promoted).project().waker = Some(queue.own_waker(self.promoted));
             self.promoted += 1;
         }
     }
@@ -133,14 +160,6 @@ impl<Fut, Id> Slots<Fut, Id> {
     #[inline]
     pub(super) fn next_free(&self) -> usize {
         self.free
-    }
-
-    #[inline(never)]
-    fn grow(&mut self, wakes: &mut WakeQueue) {
-        let index = self.slots.len();
-        let slot = self.slots.push(Slot::blank).project();
-        *slot.waker = wakes.slot_waker(index);
-        *slot.state = State::Free { next: index + 1 };
     }
 
     /// Takes the tickets of the jobs from position `first` on, newest first, and frees their slots.
@@ -173,6 +192,8 @@ impl<Id> State<Id> {
 impl<Fut, Id> Drop for Slots<Fut, Id> {
     fn drop(&mut self) {
         // For the order alone: the boxes would drop their jobs anyway.
-        self.cancel_from(0);
+        if !self.is_finished {
+            self.cancel_from(0);
+        }
     }
 }

@@ -26,23 +26,26 @@ pub(crate) struct Rules<Out> {
     /// Apart from the others because it needs no box, and no `'static` output.
     is_failure: Option<fn(&Out) -> bool>,
     others: Option<Box<List<Rule<Out>>>>,
+    any: bool,
 }
 
 impl<Out> Rules<Out> {
     pub(super) fn new() -> Self {
-        Self { is_failure: None, others: None }
+        Self { is_failure: None, others: None, any: false }
     }
 
     pub(crate) fn fail_when(&mut self, is_failure: fn(&Out) -> bool) {
         self.is_failure = Some(is_failure);
+        self.any = true;
     }
 
     pub(crate) fn add(&mut self, trigger: Trigger, rule: Rule<Out>) {
         self.others.get_or_insert_default().get().push((trigger, rule));
+        self.any = true;
     }
 
     pub(super) fn any(&self) -> bool {
-        self.is_failure.is_some() || self.others.is_some()
+        self.any
     }
 
     /// Shows `output` to every rule, even after one has matched: a rule may be counting.

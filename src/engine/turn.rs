@@ -14,17 +14,19 @@ use crate::source::{Offer, Room, Source};
 pub(super) enum LastTurn {
     /// Nothing more can be done until something wakes.
     Complete,
-    /// The budget ran out with work left, or the window yielded.
+    Never,
+    /// The budget ran out with work left.
     CutShort,
+    /// The window has yielded in order to let tokio run.
+    Yielded,
     /// A job that is still running took the last of tokio's budget, and none was left for starts.
     /// It may do that every time, so the next turn begins with them.
     StartsStarved,
     /// Found at the start of a turn, this means that the last one was left by a panic.
     UnderWay,
-    Never,
 }
 
-/// The woken jobs that are being polled. One pass can take several turns.
+/// A pass polls the jobs that were woken before it began. It can take several turns.
 #[derive(Default)]
 pub(super) struct Pass {
     /// The slots that it has yet to poll, from the back.
@@ -35,6 +37,8 @@ pub(super) struct Pass {
     pub(super) polls: u64,
     /// Which of those is the second try of a job that ran out of tokio's budget.
     second_try: u64,
+    /// Which of them last spent tokio's budget without finishing its job.
+    ran_dry_at: u64,
 }
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
@@ -46,10 +50,19 @@ where
     #[inline(always)]
     pub(super) fn turn(&mut self, cx: &mut Context<'_>, hands_over: bool) {
         let _in_turn = self.feed.tell(St::begin_turn);
-        match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
-            LastTurn::Complete => self.work(cx, Starts::FULL, true),
-            unusual => self.resume(cx, unusual, hands_over),
-        }
+        let starts = match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
+            LastTurn::Complete | LastTurn::Never => Starts::FULL,
+            LastTurn::CutShort => self.starts_after_cut(hands_over),
+            unusual => return self.resume(cx, unusual, hands_over),
+        };
+        self.work(cx, starts, true, hands_over);
+    }
+
+    #[inline(always)]
+    fn starts_after_cut(&self, hands_over: bool) -> Starts {
+        let waiting =
+            if hands_over && self.delivery.has_output() { self.delivery.len() } else { 0 };
+        self.pace.resume(waiting, self.delivery.handed)
     }
 
     #[inline(never)]
@@ -57,52 +70,40 @@ where
         if last_turn == LastTurn::UnderWay {
             self.end_after_panic();
         }
-        let waiting =
-            if hands_over && self.delivery.has_output() { self.delivery.len() } else { 0 };
-        let starts = self.pace.resume(waiting, self.delivery.handed);
+        let starts = self.starts_after_cut(hands_over);
         let makes_pass = last_turn != LastTurn::StartsStarved || !self.pass_is_enough();
-        if self.yields.resume(self.task(cx)) {
-            coop::on_loan(|| self.work_out_of_line(cx, starts, makes_pass));
-        } else {
-            self.work_out_of_line(cx, starts, makes_pass);
-        }
-    }
-
-    #[inline(never)]
-    fn work_out_of_line(&mut self, cx: &mut Context<'_>, starts: Starts, makes_pass: bool) {
-        self.work(cx, starts, makes_pass);
+        let needs_loan = self.yields.resume(self.task(cx));
+        let work: &mut dyn FnMut() = &mut || self.work(cx, starts, makes_pass, hands_over);
+        if needs_loan { coop::on_loan(work) } else { work() }
     }
 
     #[inline(always)]
-    fn work(&mut self, cx: &mut Context<'_>, starts: Starts, makes_pass: bool) {
+    fn work(&mut self, cx: &mut Context<'_>, starts: Starts, makes_pass: bool, hands_over: bool) {
         self.look_at_signals(cx);
-        let mut if_unfilled = LastTurn::CutShort;
-        if makes_pass && (self.wakes.has_woken() || !self.pass.slots.is_empty()) {
-            let Some(after_pass) = self.poll_woken(cx) else {
-                self.last_turn = LastTurn::CutShort;
-                return;
-            };
-            if_unfilled = after_pass;
+        let has_woken = makes_pass && (self.wakes.has_woken() || !self.pass.slots.is_empty());
+        if has_woken && !self.poll_woken(cx) {
+            self.last_turn = LastTurn::CutShort;
+        } else if self.fill(cx, starts, hands_over) {
+            (self.pace.unfilled, self.last_turn) = (false, LastTurn::Complete);
+        } else {
+            self.pace.unfilled = true;
+            let is_starved = has_woken && self.pass.ran_dry_at == self.pass.polls;
+            self.last_turn = if is_starved { LastTurn::StartsStarved } else { LastTurn::CutShort };
         }
-        self.pace.unfilled = !self.fill(cx, starts);
-        self.last_turn = if self.pace.unfilled { if_unfilled } else { LastTurn::Complete };
     }
 
-    /// Finishes the pass under way, or makes a new one. Gives `None` if it is cut short, and else
-    /// what the turn counts as should it then fail to fill the window.
+    /// Finishes the pass under way, or makes a new one. Returns false if the budget runs out first.
     #[inline(never)]
-    fn poll_woken(&mut self, cx: &mut Context<'_>) -> Option<LastTurn> {
-        let (mut repolls, mut if_unfilled) = (Repolls::FULL, LastTurn::CutShort);
+    fn poll_woken(&mut self, cx: &mut Context<'_>) -> bool {
+        let mut repolls = Repolls::after(self.pass.polls);
         loop {
             if self.pass.slots.is_empty() {
-                // In one step, since growing by doubling shows in a short batch.
-                self.pass.slots.reserve(self.slots.peak());
-                self.slots.promote(self.pass.polls, &self.wakes);
-                self.wakes.take(&mut self.pass.slots);
-                self.pass.began = Some(self.delivery.handed);
+                self.begin_pass();
             }
             while let Some(&slot) = self.pass.slots.last() {
-                repolls.spend().then_some(())?;
+                if !repolls.allow(self.pass.polls) {
+                    return false;
+                }
                 self.pass.slots.pop();
                 self.pass.polls += 1;
                 if let Poll::Ready((ticket, output)) = self.slots.poll(slot as usize) {
@@ -111,7 +112,7 @@ where
                 }
                 repolls.last_was_idle();
                 if !coop::has_budget() {
-                    if_unfilled = LastTurn::StartsStarved;
+                    self.pass.ran_dry_at = self.pass.polls;
                     if self.rules.any() && self.pass.polls != self.pass.second_try {
                         self.try_again(slot as usize);
                     }
@@ -119,9 +120,21 @@ where
             }
             if self.pass_is_enough() {
                 self.look_again(cx);
-                return Some(if_unfilled);
+                return true;
             }
         }
+    }
+
+    #[inline(always)]
+    fn begin_pass(&mut self) {
+        self.slots.promote(self.pass.polls, &self.wakes);
+        // Both in one step, since growing by doubling shows in a short batch.
+        if self.pass.slots.capacity() < self.slots.peak() {
+            self.pass.slots = Vec::with_capacity(self.slots.peak().next_power_of_two());
+        }
+        self.wakes.take(&mut self.pass.slots);
+        self.delivery.reserve(self.pass.slots.len());
+        self.pass.began = Some(self.delivery.handed);
     }
 
     /// A pass from before the last handover misses what happened while the consumer was away. A
@@ -139,16 +152,17 @@ where
         self.pass.second_try = self.pass.polls + 1;
     }
 
-    /// Returns false if the budget runs out first.
+    /// Returns false if the budget runs out before the room does.
     #[inline(always)]
-    fn fill(&mut self, cx: &mut Context<'_>, mut starts: Starts) -> bool {
-        while self.may_start() {
+    fn fill(&mut self, cx: &mut Context<'_>, mut starts: Starts, hands_over: bool) -> bool {
+        // A plain source that has ended is found by the offer, which has to look anyway.
+        while self.has_room() && (!St::HOLDS_ITEMS || self.feed.is_live()) {
             if !starts.spend() {
-                return false;
+                return !self.feed.is_live();
             }
-            let room = self.room();
+            let room = self.room(hands_over);
             match self.feed.offer(cx, room) {
-                Offer::Job { position, job } => self.start(room.slot, position, job),
+                Offer::Job { position, job } => self.start(position, job),
                 Offer::Again => {}
                 Offer::Nothing | Offer::Ended => return true,
             }
@@ -159,29 +173,29 @@ where
     }
 
     #[inline(always)]
-    fn may_start(&self) -> bool {
+    fn has_room(&self) -> bool {
         // The outputs that fill an ordered window may all wait for an item that has not started.
         let may_close_gap = St::HOLDS_ITEMS && self.delivery.order == Order::Source;
-        (self.ledger.has_room() || may_close_gap && self.ledger.has_free_slot())
-            && self.feed.is_live()
+        self.ledger.has_room() || may_close_gap && self.ledger.has_free_slot()
     }
 
     #[inline(always)]
-    fn room(&self) -> Room {
-        let oldest = || self.delivery.handed - u64::from(self.ledger.in_hand);
+    fn room(&self, hands_over: bool) -> Room {
         Room {
             slot: self.slots.next_free(),
             started: self.ledger.started,
-            outstanding: self.ledger.outstanding,
+            outstanding: self.ledger.outstanding(),
             most_outstanding: self.ledger.most_outstanding,
-            oldest: (self.delivery.order == Order::Source).then(oldest),
+            steps_aside: hands_over && self.controls.driver.is_none() && self.delivery.has_output(),
+            oldest: (self.delivery.order == Order::Source).then(|| self.ledger.received()),
         }
     }
 
     #[inline(always)]
-    fn start(&mut self, slot: usize, position: u64, mut job: Fut) {
+    fn start(&mut self, position: u64, mut job: Fut) {
         let ticket = Ticket { position, id: self.view.label(&mut job, position) };
         self.ledger.count_start();
+        let slot = self.slots.next_free();
         match self.slots.start(job, ticket, &mut self.wakes) {
             Poll::Ready((ticket, output)) => self.finish(slot, ticket, output),
             Poll::Pending if self.rules.any() && !coop::has_budget() => {
@@ -196,7 +210,7 @@ where
     /// Any job's poll can take long, or fire a signal, and the next start must not miss that.
     #[inline(always)]
     fn look_again(&mut self, cx: &mut Context<'_>) {
-        if self.signals.is_some() && self.may_start() {
+        if self.signals.is_some() && self.has_room() && self.feed.is_live() {
             self.look_at_signals(cx);
         }
     }
@@ -204,10 +218,10 @@ where
     #[inline(always)]
     fn finish(&mut self, slot: usize, ticket: Ticket<Id>, output: Out) {
         let position = ticket.position;
-        self.ledger.running -= 1;
+        self.ledger.ended += 1;
         if let Some(trigger) = self.rules.judge(self.delivery.finished(ticket, output)) {
             self.fire(trigger, Some(position));
         }
-        self.feed.with(|source| source.finished(slot));
+        self.feed.finished(slot);
     }
 }

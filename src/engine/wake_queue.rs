@@ -82,11 +82,16 @@ impl WakeQueue {
     #[inline]
     pub(super) fn slot_waker(&mut self, index: usize) -> Waker {
         if index / BLOCK_LEN > self.others.len() {
-            let last = u32::try_from(index + BLOCK_LEN).ok().filter(|&last| is_slot(last));
-            last.expect("a window runs fewer than 2^32 - 16 jobs at once");
-            self.others.push(Block::new(index as u32, Some(Arc::clone(&self.first))));
+            self.add_block(index);
         }
         wakers::lane(Arc::clone(self.block(index)), index % BLOCK_LEN)
+    }
+
+    #[cold]
+    fn add_block(&mut self, base: usize) {
+        let end = u32::try_from(base + BLOCK_LEN).ok().filter(|&end| is_slot(end));
+        end.expect("a window runs fewer than 2^32 - 16 jobs at once");
+        self.others.push(Block::new(base as u32, Some(Arc::clone(&self.first))));
     }
 
     /// Makes a waker for a slot that has one already. This one is dearer to make and cheaper to use.
@@ -130,13 +135,16 @@ impl WakeQueue {
     pub(super) fn take(&self, woken: &mut Vec<u32>) {
         // Acquire: sees the links, and what each waker wrote before it pushed.
         let mut index = self.first.own.head.swap(AWAKE, Acquire);
+        // In a local, which the compiler can keep in registers.
+        let mut slots = std::mem::take(woken);
         while is_slot(index) {
-            woken.push(index);
+            slots.push(index);
             let link = &self.block(index as usize).links[index as usize % BLOCK_LEN];
             // Relaxed: no waker writes this link before it has read the `IDLE` stored here.
             index = link.load(Relaxed);
             link.store(IDLE, Relaxed);
         }
+        *woken = slots;
         // AcqRel: see `Block::claim`. This one swap stands for a swap of every link above.
         self.first.own.handshake.swap(true, AcqRel);
     }
@@ -188,7 +196,7 @@ impl Shared {
 
     /// Wakes the window's task if `replaced`, the old value of `head`, says that it sleeps. There is
     /// no waker if the window is gone, or if another thread has taken it and is waking it.
-    #[inline]
+    #[inline(never)]
     fn wake_parent(&self, replaced: u32) {
         if replaced == ASLEEP_REGULAR {
             let parent = self.regular_parent.get().expect("set before the mark").upgrade();
@@ -214,10 +222,12 @@ impl Block {
             parent: Mutex::new(None),
             regular_parent: OnceLock::new(),
         };
-        Arc::new(Self { links: std::array::from_fn(|_| AtomicU32::new(IDLE)), base, first, own })
+        let links = std::array::from_fn(|_| AtomicU32::new(IDLE));
+        Arc::new(Self { links, base, first, own })
     }
 
     /// Queues one of this block's slots.
+    #[inline]
     pub(super) fn wake(&self, lane: usize) {
         let shared = &self.first.as_deref().unwrap_or(self).own;
         let (link, index) = (&self.links[lane % BLOCK_LEN], self.base + lane as u32);
@@ -231,7 +241,9 @@ impl Block {
             top = newer;
             link.store(top, Relaxed);
         }
-        shared.wake_parent(top);
+        if !is_slot(top) && top != AWAKE {
+            shared.wake_parent(top);
+        }
     }
 
     /// Points a slot's link at `top`, unless the slot is queued and will be polled anyway.

@@ -5,18 +5,14 @@
 //! 1. At most `limit` items of a key are let through and have not finished. The others wait in
 //!    their key's list, in the order of their arrival.
 //! 2. A key is known only while it has such an item.
-//! 3. The caller's code (the closure, `Hash`, `Eq`, `Clone`, `Drop`) runs only while the lists are
+//! 3. The caller's code (the closure, `Hash`, `Eq`, `Drop`) runs only while the lists are
 //!    whole, so its panic loses at most the item that is arriving.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
+use super::key_table::{KeyId, Table, TableOf};
 use super::slab::Slab;
 use crate::sync::Exclusive;
-
-/// Stands for a key while that is known.
-pub(super) type KeyId = u32;
 
 pub(super) struct Keys<Item> {
     limit: usize,
@@ -29,7 +25,7 @@ pub(super) struct Keys<Item> {
 
 #[derive(Clone, Copy, Default)]
 struct List {
-    let_through: usize,
+    let_through: u32,
     /// The first link and the last.
     ends: Option<(u32, u32)>,
 }
@@ -40,41 +36,12 @@ struct Link<Item> {
     next: Option<u32>,
 }
 
-/// Hides the type of the keys.
-trait Table<Item> {
-    fn id_of(&mut self, item: &Item) -> KeyId;
-    fn forget(&mut self, id: KeyId);
-}
-
-struct TableOf<K, F> {
-    key_of: F,
-    ids: HashMap<K, KeyId>,
-    keys: Slab<K>,
-}
-
-impl<Item, K: Clone + Hash + Eq, F: FnMut(&Item) -> K> Table<Item> for TableOf<K, F> {
-    fn id_of(&mut self, item: &Item) -> KeyId {
-        match self.ids.entry((self.key_of)(item)) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                let id = self.keys.insert(new.key().clone());
-                *new.insert(id)
-            }
-        }
-    }
-
-    fn forget(&mut self, id: KeyId) {
-        self.ids.remove(self.keys.get(id));
-        self.keys.remove(id);
-    }
-}
-
 impl<Item> Keys<Item> {
-    pub(super) fn new<K: Clone + Hash + Eq + Send + 'static>(
+    pub(super) fn new<K: Hash + Eq + Send + 'static>(
         limit: usize,
         key_of: impl FnMut(&Item) -> K + Send + 'static,
     ) -> Self {
-        let table = TableOf { key_of, ids: HashMap::new(), keys: Slab::new() };
+        let table = TableOf::new(key_of);
         Self { limit, table: Exclusive::new(Box::new(table)), lists: Vec::new(), held: Slab::new() }
     }
 
@@ -86,7 +53,7 @@ impl<Item> Keys<Item> {
             self.lists.resize(key as usize + 1, List::default());
         }
         let list = &mut self.lists[key as usize];
-        if list.let_through < self.limit {
+        if (list.let_through as usize) < self.limit {
             list.let_through += 1;
             return Some((key, item));
         }

@@ -15,7 +15,7 @@
 use std::task::Waker;
 
 use super::delayed::Delayed;
-use super::keys::KeyId;
+use super::key_table::KeyId;
 use super::queue::Queue;
 use super::weights::Weights;
 use crate::shared_limit::Claim;
@@ -79,13 +79,8 @@ impl<Item> Policy<Item> {
     }
 
     #[inline]
-    pub(super) fn has_limits(&self) -> bool {
-        self.queue.keys.is_some() || self.weights.is_some()
-    }
-
-    #[inline]
     pub(super) fn claims(&self) -> &[Claim] {
-        self.weights.as_ref().map_or(&[], |weights| weights.shares.claims())
+        self.weights.as_ref().map_or(&[], |weights| &weights.shares.claims)
     }
 
     /// Whether an item that is still wanted has room under its key.
@@ -106,7 +101,14 @@ impl<Item> Policy<Item> {
 
     #[inline]
     pub(super) fn arrive(&mut self, item: Item) {
-        if self.is_open() { self.queue.arrive(item) } else { self.queue.arrive_with_no_key(item) }
+        let let_through = if self.is_open() {
+            self.queue.let_through(item)
+        } else {
+            Some((self.queue.next_position(), (None, item)))
+        };
+        if let Some((position, keyed)) = let_through {
+            self.queue.keep(position, keyed);
+        }
     }
 
     /// Gives a position to one delayed item, if one is due.
@@ -125,7 +127,7 @@ impl<Item> Policy<Item> {
         if at <= tokio::time::Instant::now() { self.push(item) } else { self.delayed.add(item, at) }
     }
 
-    #[inline]
+    /// Starts the waiting item that is next, if it can.
     pub(super) fn choose(&mut self, room: Room, waker: &Waker) -> Choice<Item> {
         let next = self.queue.next().filter(|&(position, _)| self.wants(position));
         let Some((position, item)) = next else { return Choice::NoItem };
@@ -140,18 +142,36 @@ impl<Item> Policy<Item> {
         Choice::Start { position, item }
     }
 
-    /// Gives the position of something just pulled that no limit applies to.
-    #[inline]
-    pub(super) fn start_at_once(&mut self, room: Room) -> u64 {
-        let position = self.queue.pass();
+    /// The same as [`Self::arrive`] and then [`Self::choose`], given that [`Self::may_pull`] held.
+    /// Most items start at once, and this spares them the way through the queue.
+    #[inline(always)]
+    pub(super) fn pulled(&mut self, item: Item, room: Room, waker: &Waker) -> Choice<Item> {
+        let Some((position, (key, item))) = self.queue.let_through(item) else {
+            return Choice::NoItem;
+        };
+        let mut in_memory = 0;
+        if let Some(weights) = &mut self.weights {
+            let Some(taken) = weights.take(position, &item, room, waker) else {
+                self.queue.keep(position, (key, item));
+                return Choice::Wait;
+            };
+            in_memory = taken;
+        }
+        self.start(room.slot, Running { position, key, in_memory });
+        Choice::Start { position, item }
+    }
+
+    /// Gives the position of an error from the stream, which no limit applies to.
+    pub(super) fn pulled_failure(&mut self, room: Room) -> u64 {
+        let position = self.queue.next_position();
         self.start(room.slot, Running { position, key: None, in_memory: 0 });
         position
     }
 
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, slot: usize, job: Running) {
         self.highest = self.highest.max(job.position);
-        if self.has_limits() {
+        if job.key.is_some() || self.weights.is_some() {
             if slot >= self.running.len() {
                 self.running.resize(slot + 1, None);
             }
@@ -159,7 +179,7 @@ impl<Item> Policy<Item> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finished(&mut self, slot: usize) {
         let Some(job) = self.running.get_mut(slot).and_then(Option::take) else { return };
         if let Some(weights) = &mut self.weights {

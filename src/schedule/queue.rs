@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::heap::Heap;
-use super::keys::{KeyId, Keys};
+use super::key_table::KeyId;
+use super::keys::Keys;
 
 pub(super) struct Queue<Item> {
     /// Items whose key had room when they arrived. They come in order, so they need no heap.
@@ -28,27 +29,28 @@ impl<Item> Queue<Item> {
         self.len
     }
 
-    /// Gives out a position, for an item that starts without waiting.
     #[inline]
-    pub(super) fn pass(&mut self) -> u64 {
+    pub(super) fn next_position(&mut self) -> u64 {
         self.arrivals += 1;
         self.arrivals - 1
     }
 
-    #[inline]
-    pub(super) fn arrive(&mut self, item: Item) {
-        let Some(keys) = &mut self.keys else { return self.arrive_with_no_key(item) };
-        if let Some((key, item)) = keys.arrive(self.arrivals, item) {
-            self.fresh.push_back((self.arrivals, (Some(key), item)));
+    /// Gives an item its position. If its key has room it comes back, to start or to be kept.
+    #[inline(always)]
+    pub(super) fn let_through(&mut self, item: Item) -> Option<(u64, Keyed<Item>)> {
+        let keyed = match &mut self.keys {
+            Some(keys) => keys.arrive(self.arrivals, item).map(|(key, item)| (Some(key), item)),
+            None => Some((None, item)),
+        };
+        if keyed.is_none() {
+            self.len += 1;
         }
-        self.arrivals += 1;
-        self.len += 1;
+        Some(self.next_position()).zip(keyed)
     }
 
-    #[inline]
-    pub(super) fn arrive_with_no_key(&mut self, item: Item) {
-        let position = self.pass();
-        self.fresh.push_back((position, (None, item)));
+    /// Keeps the item that was the last to get a position.
+    pub(super) fn keep(&mut self, position: u64, keyed: Keyed<Item>) {
+        self.fresh.push_back((position, keyed));
         self.len += 1;
     }
 

@@ -32,15 +32,12 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
         self.policy.waiting()
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_turn(self: Pin<&mut Self>) -> Inside {
-        match self.policy.claims() {
-            [] => Inside::default(),
-            claims => nesting::enter_turn(claims),
-        }
+        nesting::enter_turn(self.policy.claims())
     }
 
-    #[inline]
+    #[inline(always)]
     fn finished(self: Pin<&mut Self>, slot: usize) {
         self.policy().finished(slot);
     }
@@ -87,15 +84,9 @@ impl<St: Stream, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> 
             let pulled = if policy.may_pull(room) { self.as_mut().pull(cx) } else { Poll::Pending };
             let policy = self.as_mut().policy();
             choice = match pulled.map(|pulled| pulled.map(sort)) {
-                Poll::Ready(Some(Ok(item))) if policy.has_limits() => {
-                    policy.arrive(item);
-                    policy.choose(room, cx.waker())
-                }
-                Poll::Ready(Some(Ok(item))) => {
-                    Choice::Start { position: policy.start_at_once(room), item }
-                }
+                Poll::Ready(Some(Ok(item))) => policy.pulled(item, room, cx.waker()),
                 Poll::Ready(Some(Err(job))) => {
-                    return Offer::Job { position: policy.start_at_once(room), job };
+                    return Offer::Job { position: policy.pulled_failure(room), job };
                 }
                 Poll::Pending if policy.delayed.poll_due(cx).is_pending() => Choice::Wait,
                 Poll::Ready(None) | Poll::Pending => Choice::NoItem,
@@ -116,10 +107,10 @@ impl<St: Stream, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> 
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<St::Item>> {
         let mut this = self.project();
         let Some(stream) = this.stream.as_mut().as_pin_mut() else { return Poll::Pending };
-        let claims = this.policy.claims();
+        let is_on_stack = !this.policy.claims().is_empty();
         let mark = |is_in_source| {
-            if !claims.is_empty() {
-                nesting::set_in_source(claims, is_in_source);
+            if is_on_stack {
+                nesting::set_in_source(is_in_source);
             }
         };
         mark(true);

@@ -8,19 +8,15 @@ use crate::shared_limit::{Claim, Place};
 /// Gives back everything when it is dropped, which is after the jobs.
 #[derive(Default)]
 pub(super) struct Shares {
-    /// In the order of naming, with the weights of the item that last asked.
-    claims: Vec<Claim>,
+    /// In the order of naming, with the weights of the item that is next. They change only while
+    /// the place is out of line.
+    pub(super) claims: Vec<Claim>,
     place: Place,
     /// For each slot, the weight that its job holds of each limit.
     held: Vec<usize>,
 }
 
 impl Shares {
-    #[inline]
-    pub(super) fn claims(&self) -> &[Claim] {
-        &self.claims
-    }
-
     #[track_caller]
     pub(super) fn add(&mut self, limit: &SharedLimit) {
         assert!(
@@ -28,32 +24,32 @@ impl Shares {
             "this shared limit is named twice, so a job could wait for itself: \
              name it once, with the sum of the weights"
         );
-        self.claims.push(Claim { limit: limit.clone(), weight: 0 });
+        self.claims.push(Claim { limit: limit.clone(), weight: 1 });
     }
 
-    /// Takes `weights` for the job that is about to start in `slot`, or stands in line for them.
-    #[inline]
-    pub(super) fn take_or_wait(&mut self, slot: usize, weights: &[usize], waker: &Waker) -> bool {
-        if !self.claims.iter().map(|claim| &claim.weight).eq(weights) {
-            self.step_aside();
-            self.claims.iter_mut().zip(weights).for_each(|(claim, &weight)| claim.weight = weight);
-        }
-        let is_taken = self.place.take_or_wait(&self.claims, waker);
+    /// Takes the claims for the job that is about to start in `slot`, or else waits for them.
+    #[inline(always)]
+    pub(super) fn take(&mut self, slot: usize, waker: Option<&Waker>) -> bool {
+        let is_taken = self.place.take(&self.claims, waker);
         if is_taken {
-            let end = (slot + 1) * weights.len();
-            if self.held.len() < end {
-                self.held.resize(end, 0);
+            let first = slot * self.claims.len();
+            if self.held.len() <= first {
+                self.held.resize(first + self.claims.len(), 0);
             }
-            self.held[end - weights.len()..].iter_mut().zip(weights).for_each(|(to, &w)| *to = w);
+            for (index, claim) in self.claims.iter().enumerate() {
+                self.held[first + index] = claim.weight;
+            }
         }
         is_taken
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn give_back(&mut self, slot: usize) {
-        let held = self.held.iter_mut().skip(slot * self.claims.len());
-        for (claim, weight) in self.claims.iter().zip(held).filter(|(_, weight)| **weight > 0) {
-            claim.limit.give_back(std::mem::take(weight));
+        for index in 0..self.claims.len() {
+            let held = self.held.get_mut(slot * self.claims.len() + index);
+            if let Some(weight @ 1..) = held.map(std::mem::take) {
+                self.place.give_back(&self.claims, index, weight);
+            }
         }
     }
 

@@ -6,7 +6,7 @@
 //! 2. `front` is the longest head of the line that the capacity can serve all at once, and
 //!    `reserved` is its weight. So a change costs a logarithm for each waiter that it moves across,
 //!    and wakes only those.
-//! 3. A waiter with no waker has been woken, and will look again.
+//! 3. A waiter that has crossed since it last looked is woken, or is about to look anyway.
 
 use std::collections::BTreeMap;
 use std::task::Waker;
@@ -20,16 +20,16 @@ pub(super) struct Line {
     back: BTreeMap<Rank, Waiter>,
 }
 
-/// The order of the line. A waiter that weighs nothing takes nothing from anybody, so it goes first.
+/// The order of the line: by ticket, but a waiter that weighs nothing takes nothing from anybody,
+/// and so goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank {
-    has_weight: bool,
-    ticket: u64,
-}
+pub(super) struct Rank(u64);
 
 impl Rank {
-    pub(super) fn new(ticket: u64, weight: usize) -> Self {
-        Self { has_weight: weight > 0, ticket }
+    /// Tickets never reach the top bit. A waiter that has none yet goes last.
+    #[inline]
+    pub(super) fn new(ticket: Option<u64>, weight: usize) -> Self {
+        Self(u64::from(weight > 0) << 63 | ticket.unwrap_or(u64::MAX >> 1))
     }
 }
 
@@ -41,14 +41,29 @@ struct Waiter {
 /// Wakers to wake or to drop, which must wait until no lock is held.
 #[derive(Default)]
 pub(super) struct AfterUnlock {
-    to_wake: Vec<Waker>,
-    to_drop: Vec<Waker>,
+    /// The waiter who makes the change. It is about to look at its place, so it needs no wake.
+    pub(super) awake: Option<Rank>,
+    to_wake: Wakers,
+    to_drop: Wakers,
+}
+
+/// One is the usual number, and needs no allocation.
+#[derive(Default)]
+struct Wakers(Option<Waker>, Vec<Waker>);
+
+impl Wakers {
+    fn add(&mut self, waker: Option<Waker>) {
+        if self.0.is_none() { self.0 = waker } else { self.1.extend(waker) }
+    }
 }
 
 impl AfterUnlock {
-    #[inline]
+    fn wake(&mut self, rank: Rank, waiter: &mut Waiter) {
+        self.to_wake.add(waiter.waker.take_if(|_| self.awake != Some(rank)));
+    }
+
     pub(super) fn run(self) {
-        self.to_wake.into_iter().for_each(Waker::wake);
+        self.to_wake.0.into_iter().chain(self.to_wake.1).for_each(Waker::wake);
     }
 }
 
@@ -70,83 +85,75 @@ impl Line {
         self.settle(after);
     }
 
+    /// Must be followed by [`Self::settle`], unless the line is empty.
     #[inline]
-    pub(super) fn give_back(&mut self, weight: usize, after: &mut AfterUnlock) {
+    pub(super) fn give_back(&mut self, weight: usize) {
         self.in_use -= weight;
-        self.settle(after);
     }
 
-    /// Whether `weight` may be taken now: it is reserved, or it is free and nobody ahead needs it.
+    /// Whether `weight` is free, and nobody who stands before `rank` needs it.
     #[inline]
-    pub(super) fn serves(&self, rank: Rank, weight: usize) -> bool {
+    pub(super) fn is_free(&self, rank: Rank, weight: usize) -> bool {
         let is_first = || self.back.first_key_value().is_none_or(|(&first, _)| rank < first);
-        (self.fits(self.reserved, weight) && is_first()) || self.front.contains_key(&rank)
+        self.fits(self.reserved, weight) && is_first()
     }
 
-    /// [`Self::serves`] must hold.
+    /// Whether `rank` is in the front, or would push into it if it joined.
     #[inline]
-    pub(super) fn take(&mut self, rank: Rank, weight: usize, after: &mut AfterUnlock) {
-        self.in_use += weight;
-        if !self.is_empty() {
-            let waker = self.leave(rank, after);
-            after.to_drop.extend(waker);
-        }
+    pub(super) fn is_in_front(&self, rank: Rank) -> bool {
+        self.front.last_key_value().is_some_and(|(&last, _)| rank <= last)
     }
 
-    /// Joins the line, or stays in it. Swaps `waker` for the old one, and returns whether the weight
-    /// is reserved.
+    /// The weight must be free, or reserved for a waiter who then leaves.
+    #[inline]
+    pub(super) fn take(&mut self, weight: usize) {
+        self.in_use += weight;
+    }
+
+    /// Joins the line, or stays in it with a new waker. Returns whether the weight is reserved.
     pub(super) fn stand(
         &mut self,
         rank: Rank,
         weight: usize,
-        waker: &mut Option<Waker>,
+        waker: Waker,
         after: &mut AfterUnlock,
     ) -> bool {
-        if !self.front.contains_key(&rank) && !self.back.contains_key(&rank) {
-            let waiter = Waiter { weight, waker: None };
-            if self.front.last_key_value().is_some_and(|(&last, _)| rank < last) {
-                self.reserved += weight as u128;
-                self.front.insert(rank, waiter);
-            } else {
-                self.back.insert(rank, waiter);
-            }
-            self.settle(after);
+        let is_in_front = self.is_in_front(rank);
+        let part = if is_in_front { &mut self.front } else { &mut self.back };
+        match part.insert(rank, Waiter { weight, waker: Some(waker) }) {
+            Some(old) => after.to_drop.add(old.waker),
+            None if is_in_front => self.reserved += weight as u128,
+            None => {}
         }
-        let in_front = self.front.get_mut(&rank);
-        let is_reserved = in_front.is_some();
-        let waiter = in_front.or_else(|| self.back.get_mut(&rank)).expect("it has just joined");
-        std::mem::swap(&mut waiter.waker, waker);
-        is_reserved
+        after.awake = Some(rank);
+        self.settle(after);
+        self.is_in_front(rank)
     }
 
-    /// Returns the waiter's waker.
-    pub(super) fn leave(&mut self, rank: Rank, after: &mut AfterUnlock) -> Option<Waker> {
+    pub(super) fn leave(&mut self, rank: Rank, after: &mut AfterUnlock) {
         let in_front = self.front.remove(&rank);
         self.reserved -= in_front.as_ref().map_or(0, |waiter| waiter.weight as u128);
-        let waiter = in_front.or_else(|| self.back.remove(&rank));
+        let waiter = in_front.or_else(|| self.back.remove(&rank)).expect("it stands in this line");
+        after.to_drop.add(waiter.waker);
         self.settle(after);
-        waiter?.waker
     }
 
     #[inline]
-    fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.front.is_empty() && self.back.is_empty()
     }
 
     /// Whether `weight` fits behind waiters that need `ahead`.
-    #[inline]
-    fn fits(&self, ahead: u128, weight: usize) -> bool {
+    #[inline(always)]
+    pub(super) fn fits(&self, ahead: u128, weight: usize) -> bool {
         let taken = self.in_use as u128 + ahead;
         self.capacity > 0 && (taken == 0 || taken + weight as u128 <= self.capacity as u128)
     }
 
     /// Restores invariant 2.
-    #[inline]
-    fn settle(&mut self, after: &mut AfterUnlock) {
-        if !self.is_empty() {
-            self.send_back(after);
-            self.bring_forward(after);
-        }
+    pub(super) fn settle(&mut self, after: &mut AfterUnlock) {
+        self.send_back(after);
+        self.bring_forward(after);
     }
 
     /// These are woken too, so that they leave the lines of limits that they named later.
@@ -158,7 +165,7 @@ impl Line {
             }
             let (rank, mut waiter) = self.front.pop_last().expect("it has just been seen");
             self.reserved = ahead;
-            after.to_wake.extend(waiter.waker.take());
+            after.wake(rank, &mut waiter);
             self.back.insert(rank, waiter);
         }
     }
@@ -170,7 +177,7 @@ impl Line {
             }
             let (rank, mut waiter) = self.back.pop_first().expect("it has just been seen");
             self.reserved += weight as u128;
-            after.to_wake.extend(waiter.waker.take());
+            after.wake(rank, &mut waiter);
             self.front.insert(rank, waiter);
         }
     }

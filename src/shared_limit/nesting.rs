@@ -1,87 +1,117 @@
 //! Finds a wait for a limit from inside a window that is under the same limit.
 //!
-//! Each thread keeps a stack of the limits whose windows are taking a turn on it.
+//! Each thread keeps a stack of the limits whose windows are taking a turn on it. It mostly has one
+//! frame, so the top is kept apart, where it is cheap to reach.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::Claim;
 
 thread_local! {
-    static STACK: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
+    static TOP: Cell<Option<Frame>> = const { Cell::new(None) };
+    static BELOW: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Clone, Copy)]
-enum Frame {
-    Turn {
-        limit: usize,
-        is_in_source: bool,
-    },
-    /// What is polled above this moves even when the sources below it are not polled.
+struct Frame {
+    limit: usize,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// The window is polling its jobs, or anything else but its source.
+    Jobs,
+    Source,
+    /// One more limit of the window in the frame above.
+    SameWindow,
+    /// Has no limit. What is polled above this moves even when the sources below it are not polled.
     Driven,
 }
 
 /// Takes its frames off the stack when it is dropped.
 #[derive(Default)]
 pub(crate) struct Inside {
-    frames: usize,
+    has_frames: bool,
+    /// How many frames it has added below the top. If it was nested, the first is the old top.
+    moved: usize,
+    was_nested: bool,
+}
+
+impl Inside {
+    #[inline(always)]
+    fn new(limit: usize, role: Role) -> Self {
+        let below = TOP.replace(Some(Frame { limit, role }));
+        if let Some(frame) = below {
+            BELOW.with_borrow_mut(|stack| stack.push(frame));
+        }
+        Self { has_frames: true, moved: below.is_some().into(), was_nested: below.is_some() }
+    }
+
+    #[inline(never)]
+    fn unwind(&self) {
+        let lowest = BELOW.with_borrow_mut(|stack| stack.drain(stack.len() - self.moved..).next());
+        TOP.set(lowest.filter(|_| self.was_nested));
+    }
 }
 
 impl Drop for Inside {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.frames > 0 {
-            STACK.with_borrow_mut(|stack| stack.truncate(stack.len() - self.frames));
+        if self.moved > 0 {
+            self.unwind();
+        } else if self.has_frames {
+            TOP.set(None);
         }
     }
 }
 
 /// Panics if it could deadlock to wait for one of `claims` here.
-pub(super) fn check(claims: &[Claim]) {
-    STACK.with_borrow(|stack| check_against(stack, claims));
-}
-
 #[inline]
-fn check_against(stack: &[Frame], claims: &[Claim]) {
-    let mut is_driven = false;
-    for &frame in stack.iter().rev() {
-        match frame {
-            Frame::Driven => is_driven = true,
-            Frame::Turn { is_in_source: true, .. } if is_driven => {}
-            Frame::Turn { limit, .. } => assert!(
-                claims.iter().all(|claim| claim.limit.id() != limit),
-                "this waits for a shared limit inside a job or the source of a window under that \
-                 same limit, which can deadlock: limit the inner work only, `push` it to the outer \
-                 window, or `drive` the upstream window"
-            ),
-        }
+pub(super) fn check(claims: &[Claim]) {
+    if let Some(top) = TOP.get() {
+        check_from(top, claims);
     }
 }
 
-/// Begins the turn of a window that waits for `claims`.
-#[inline]
-pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
-    STACK.with_borrow_mut(|stack| {
-        check_against(stack, claims);
-        let frame = |claim: &Claim| Frame::Turn { limit: claim.limit.id(), is_in_source: false };
-        stack.extend(claims.iter().map(frame));
-    });
-    Inside { frames: claims.len() }
+fn check_from(top: Frame, claims: &[Claim]) {
+    let (mut is_driven, mut role) = (false, top.role);
+    let mut is_dangerous = |frame: &Frame| {
+        is_driven |= frame.role == Role::Driven;
+        role = if frame.role == Role::SameWindow { role } else { frame.role };
+        claims.iter().any(|claim| claim.limit.id() == frame.limit)
+            && !(is_driven && role == Role::Source)
+    };
+    assert!(
+        !is_dangerous(&top) && !BELOW.with_borrow(|stack| stack.iter().rev().any(is_dangerous)),
+        "this waits for a shared limit inside a job or the source of a window under that same \
+         limit, which can deadlock: limit the inner work only, `push` it to the outer window, or \
+         `drive` the upstream window"
+    );
 }
 
-/// Says whether the window whose turn it is, which waits for `claims`, is polling its source.
-#[inline]
-pub(crate) fn set_in_source(claims: &[Claim], now: bool) {
-    STACK.with_borrow_mut(|stack| {
-        for frame in stack.iter_mut().rev().take(claims.len()) {
-            if let Frame::Turn { is_in_source, .. } = frame {
-                *is_in_source = now;
-            }
-        }
-    });
+/// Begins the turn of a window that waits for `claims`.
+#[inline(always)]
+pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
+    let Some((first, others)) = claims.split_first() else { return Inside::default() };
+    check(claims);
+    let mut inside = Inside::new(first.limit.id(), Role::Jobs);
+    if !others.is_empty() {
+        let frame = |claim: &Claim| Frame { limit: claim.limit.id(), role: Role::SameWindow };
+        BELOW.with_borrow_mut(|stack| stack.extend(others.iter().map(frame)));
+        inside.moved += others.len();
+    }
+    inside
 }
 
 #[inline]
 pub(crate) fn enter_driven() -> Inside {
-    STACK.with_borrow_mut(|stack| stack.push(Frame::Driven));
-    Inside { frames: 1 }
+    Inside::new(0, Role::Driven)
+}
+
+/// Only for the window whose turn is the innermost on the stack.
+#[inline(always)]
+pub(crate) fn set_in_source(is_in_source: bool) {
+    let role = if is_in_source { Role::Source } else { Role::Jobs };
+    TOP.set(TOP.get().map(|top| Frame { role, ..top }));
 }

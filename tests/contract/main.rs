@@ -21,6 +21,7 @@ mod outcomes;
 mod panics;
 mod pushes;
 mod schedule_endings;
+mod schedule_memory;
 mod schedule_panics;
 mod schedule_types;
 mod shared_limit;

@@ -127,5 +127,24 @@ fn a_slot_gets_a_waker_of_its_own_once_and_only_if_it_is_used_a_lot() {
         let task = Task::new();
         measure(|| assert!(task.run(std::pin::pin!(window.count())).is_ready())).count_total
     };
-    assert_eq!([150, 200, 2000].map(|jobs| allocations(jobs) - allocations(10)), [0, 10, 10]);
+    assert_eq!([30, 50, 2000].map(|jobs| allocations(jobs) - allocations(10)), [0, 10, 10]);
+}
+
+#[test]
+fn the_slots_of_a_very_large_window_get_no_wakers_of_their_own() {
+    for (n, own_wakers) in [(8192, 1), (8193, 0)] {
+        let (task, wakers) = (Task::new(), std::cell::RefCell::new(Vec::with_capacity(n)));
+        let park = |cx: &mut std::task::Context<'_>| {
+            wakers.borrow_mut().push(cx.waker().clone());
+            std::task::Poll::<()>::Pending
+        };
+        let mut window = stream::repeat_with(|| future::poll_fn(park)).buffer_completed(n);
+        let used = measure(|| {
+            for _ in 0..6 {
+                task.idle(&mut window);
+                wakers.borrow_mut().drain(..).for_each(Waker::wake);
+            }
+        });
+        assert_eq!(used.count_total as usize / n, own_wakers);
+    }
 }

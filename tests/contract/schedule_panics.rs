@@ -17,7 +17,6 @@ enum Site {
     Weight,
     Hash,
     Eq,
-    Clone,
     KeyDrop,
     ItemDrop,
 }
@@ -68,8 +67,7 @@ impl Eq for Key {}
 
 impl Clone for Key {
     fn clone(&self) -> Self {
-        self.1.pass(Site::Clone);
-        Self(self.0, self.1.clone())
+        unreachable!("a key is never cloned, so that cannot panic")
     }
 }
 
@@ -128,7 +126,7 @@ fn run_with_a_panic_at(site: Site, call: isize, is_ordered: bool) -> bool {
 #[test]
 fn a_panic_at_any_call_leaves_every_other_item_started_or_waiting() {
     use Site::*;
-    for site in [Closure, Key, Memory, Weight, Hash, Eq, Clone, KeyDrop, ItemDrop] {
+    for site in [Closure, Key, Memory, Weight, Hash, Eq, KeyDrop, ItemDrop] {
         for is_ordered in [false, true] {
             let calls = (1..).take_while(|&call| run_with_a_panic_at(site, call, is_ordered));
             assert!(calls.count() >= 4, "{site:?}");
