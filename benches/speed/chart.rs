@@ -13,18 +13,18 @@ pub struct Panel {
     pub points: Vec<(usize, Vec<Score>)>,
 }
 
-/// One for each peer, and distinct to the colour-blind too.
+/// Ours is the only strong and warm one. The others are distinct to the colour-blind too.
 const COLOURS: [RGBColor; 6] = [
     RGBColor(213, 94, 0),
-    RGBColor(0, 114, 178),
-    RGBColor(0, 158, 115),
-    RGBColor(86, 180, 233),
-    RGBColor(204, 121, 167),
-    RGBColor(150, 150, 150),
+    RGBColor(70, 100, 150),
+    RGBColor(90, 160, 140),
+    RGBColor(150, 200, 230),
+    RGBColor(190, 170, 205),
+    RGBColor(190, 190, 190),
 ];
 
 fn pen(peer: usize) -> ShapeStyle {
-    COLOURS[peer].stroke_width(if peer == 0 { 4 } else { 2 })
+    COLOURS[peer].stroke_width(if peer == 0 { 5 } else { 2 })
 }
 
 pub fn draw(path: &Path, panels: &[Panel]) -> anyhow::Result<()> {

@@ -18,7 +18,7 @@ pub(super) struct TableOf<K, F> {
     key_of: F,
     /// Keys often come from outside, so the hash must be hard to predict.
     hasher: RandomState,
-    /// The first entry of each chain. There are a power of two, and more than there are ids.
+    /// The first entry of each chain. Their number is a power of two, and no less than that of the ids.
     chains: Vec<Option<KeyId>>,
     entries: Slab<Entry<K>>,
 }
@@ -79,5 +79,20 @@ impl<Item, K: Hash + Eq, F: FnMut(&Item) -> K> Table<Item> for TableOf<K, F> {
             link = &mut self.entries.get(earlier).next;
         }
         *link = next;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Table, TableOf};
+
+    /// From outside, long chains would show only as time.
+    #[test]
+    fn there_are_as_many_chains_as_keys_and_each_key_keeps_its_id() {
+        let mut table = TableOf::new(|item: &u32| *item);
+        for _ in 0..2 {
+            assert!((0..1000).all(|item| table.id_of(&item) == item));
+        }
+        assert_eq!(table.chains.len(), 1024);
     }
 }

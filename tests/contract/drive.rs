@@ -74,15 +74,25 @@ fn drive_and_driven_in_different_tasks_are_both_woken() {
 
 #[test]
 fn a_turn_of_the_drive_that_makes_an_output_wakes_the_reader() {
-    let ([driver, reader], is_open) = ([(); 2].map(|()| Task::new()), std::cell::Cell::new(false));
+    let is_open = std::cell::Cell::new(false);
     // It wakes nobody, so only the drive's own turn finds its job.
-    let source = stream::poll_fn(|_| if is_open.get() { Ready(Some(async {})) } else { Pending });
-    let (mut window, mut items) = (source.buffer_completed(1), None);
-    let mut drive = window.drive(|driven| (items = Some(driven), future::pending::<()>()).1);
-    reader.idle(items.as_mut().unwrap());
-    assert_eq!((driver.run(Pin::new(&mut drive)), reader.wakes()), (Pending, 0));
-    is_open.set(true);
-    assert_eq!((driver.run(Pin::new(&mut drive)), reader.wakes()), (Pending, 1));
+    let source =
+        || stream::poll_fn(|_| if is_open.get() { Ready(Some(async {})) } else { Pending });
+    macro_rules! check {
+        ($window:expr) => {
+            let ([driver, reader], mut window, mut items) =
+                ([(); 2].map(|()| Task::new()), $window, None);
+            let mut drive =
+                window.drive(|driven| (items = Some(driven), future::pending::<()>()).1);
+            is_open.set(false);
+            reader.idle(items.as_mut().unwrap());
+            assert_eq!((driver.run(Pin::new(&mut drive)), reader.wakes()), (Pending, 0));
+            is_open.set(true);
+            assert_eq!((driver.run(Pin::new(&mut drive)), reader.wakes()), (Pending, 1));
+        };
+    }
+    check!(source().buffer_completed(1));
+    check!(source().buffer_completed(1).outcomes());
 }
 
 #[test]

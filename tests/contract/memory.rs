@@ -140,6 +140,9 @@ fn the_slots_of_a_very_large_window_get_no_wakers_of_their_own() {
         };
         let mut window = stream::repeat_with(|| future::poll_fn(park)).buffer_completed(n);
         let used = measure(|| {
+            task.idle(&mut window);
+            // So that no pass begins at a round number of wakes.
+            wakers.borrow_mut().pop().unwrap().wake();
             for _ in 0..6 {
                 task.idle(&mut window);
                 wakers.borrow_mut().drain(..).for_each(Waker::wake);
@@ -147,4 +150,16 @@ fn the_slots_of_a_very_large_window_get_no_wakers_of_their_own() {
         });
         assert_eq!(used.count_total as usize / n, own_wakers);
     }
+}
+
+#[test]
+fn a_short_batch_allocates_nothing_to_sleep_and_its_outputs_in_one_step() {
+    let (rig, task) = (crate::support::Rig::default(), Task::new());
+    let mut window = rig.source(100).buffer_completed(100);
+    task.idle(&mut window);
+    assert_eq!(measure(|| (0..3).for_each(|_| task.idle(&mut window))).count_total, 0);
+    rig.succeed(0..100);
+    let used = measure(|| assert!(task.poll(&mut window).is_ready()));
+    // The rig's log of drops grows six times.
+    assert_eq!(used.count_total, 2 + 6);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use futures::stream;
+use futures::{StreamExt, stream};
 use futures_inflight::InflightExt;
 
 use crate::support::{Rig, Task};
@@ -104,4 +104,18 @@ fn the_outputs_before_an_ordered_stop_still_count() {
     rig.succeed([10, 11]);
     task.idle(&mut window);
     assert_eq!(window.into_waiting(), [80]);
+}
+
+#[test]
+fn in_completion_order_each_output_releases_its_own_weight() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let weights = [1, 2, 4, 8, 16, 32];
+    let schedule = stream::iter(weights).chain(stream::repeat(0)).schedule(rig.maker());
+    let mut window = schedule.limit_memory(63, |&item| item.max(1)).buffer_completed(99);
+    task.idle(&mut window);
+    rig.succeed(weights);
+    for weight in weights {
+        assert!(task.poll(&mut window).is_ready());
+        assert_eq!(rig.made().len() - weights.len(), weight - 1, "the sum of those before it");
+    }
 }

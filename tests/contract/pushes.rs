@@ -20,6 +20,7 @@ fn a_push_after_the_last_output_is_in_time_and_one_after_the_end_panics() {
     assert_eq!(task.poll(&mut window), Ready(Some(Ok(0))));
     assert_eq!((window.report().end, window.size_hint()), (None, (0, None)));
     window.push(1);
+    assert_eq!(window.size_hint(), (1, None));
     assert_eq!(task.rest(&mut window), [Ok(1)]);
     assert_eq!((window.report().end, window.size_hint()), (Some(End::Exhausted), (0, Some(0))));
     assert!(window.is_terminated());

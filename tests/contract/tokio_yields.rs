@@ -243,3 +243,14 @@ async fn new_jobs_that_spend_the_budget_do_not_keep_a_failure_from_being_polled(
     assert!(window.next().await.unwrap().is_err());
     assert_eq!(window.report().started, 2);
 }
+
+#[tokio::test]
+async fn loans_come_in_runs_with_a_pause_that_outlasts_any_other_windows_outputs() {
+    let task = Task::new();
+    let mut window = stream::repeat(future::ready(())).buffer_completed(1);
+    spend_budget();
+    let mut waits = || (0..).take_while(|_| task.poll(&mut window).is_pending()).count();
+    for first in [1, 1 + 257] {
+        assert_eq!((waits(), [(); 31].map(|()| waits())), (first, [1; 31]));
+    }
+}
