@@ -82,7 +82,7 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
 impl<St, Fut, Out, Id, V> Unpin for Engine<St, Fut, Out, Id, V> {}
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn new(source: St, view: V, order: Order, limit: usize, backlog: usize) -> Self {
         Self {

@@ -11,6 +11,7 @@ use std::pin::pin;
 use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 
+use tokio::runtime::Handle;
 use tokio::task::LocalSet;
 use tokio::task::coop::{self, RestoreOnPending};
 
@@ -49,7 +50,7 @@ fn refill() {
 
 /// How much is left of the budget that tokio gave this task. `None` if there is no such budget.
 pub(super) fn level() -> Option<u8> {
-    if IS_ON_LOAN.get() || tokio::runtime::Handle::try_current().is_err() {
+    if IS_ON_LOAN.get() || Handle::try_current().is_err() {
         return None;
     }
     let Some(_restore_all) = take_unit() else { return Some(0) };
@@ -73,7 +74,7 @@ pub(super) fn defer(waker: &Waker) {
 pub(super) fn is_task_vtable(vtable: usize) -> bool {
     static OF_TASKS: OnceLock<usize> = OnceLock::new();
     let own = poll_fn(|cx| Poll::Ready(std::ptr::from_ref(cx.waker().vtable()).addr()));
-    vtable == *OF_TASKS.get_or_init(|| in_new_task(own))
+    Handle::try_current().is_ok() && vtable == *OF_TASKS.get_or_init(|| in_new_task(own))
 }
 
 /// Runs a future that is ready at once, as a task of its own. This needs no runtime.
