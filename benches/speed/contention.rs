@@ -48,7 +48,7 @@ fn semaphore_on_two_threads<const CAPACITY: usize>(case: Case) -> Sample {
 }
 
 /// Each window has a waker of its own, and is polled only when that is woken.
-pub fn in_line<const WINDOWS: u64>(case: Case) -> Sample {
+fn in_line<const WINDOWS: u64>(case: Case) -> Sample {
     let (limit, polls, each) = (SharedLimit::new(CAPACITY), &Cell::new(0), case.jobs / WINDOWS);
     let counted = |_| {
         let mut batch = Box::pin(under_limit(&limit, each, case.n));

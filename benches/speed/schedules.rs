@@ -106,7 +106,7 @@ fn all_waiting<const FACTOR: u64>(case: Case) -> Sample {
 
 type Run = fn(Case) -> Sample;
 
-pub fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
+fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
     [
         ("no limit", no_limits::<K>, None),
         ("`limit_memory`, half of `n`", by_memory::<K>, None),

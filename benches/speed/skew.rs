@@ -40,14 +40,16 @@ fn crawl(len: usize) -> Batch {
     Batch { name: "crawl", items, n: 32, per_key: 2, is_ordered: false }
 }
 
-/// The hottest of the keys has about one message in twenty.
-fn log(name: &'static str, len: usize, is_ordered: bool) -> Batch {
+/// Messages come in bursts of one key, of up to `burst`. The hottest key has about one in twenty.
+fn log(name: &'static str, len: usize, burst: usize, is_ordered: bool) -> Batch {
     let mut random = Rng::with_seed(1);
-    let message = |_| {
+    let bursts = std::iter::repeat_with(|| {
         let key = (KEYS as f64 * random.f64().powi(2)) as usize;
-        Item { key, millis: random.u64(10..90) }
-    };
-    Batch { name, items: (0..len).map(message).collect(), n: 64, per_key: 1, is_ordered }
+        Vec::from_iter(
+            (0..random.usize(1..=burst)).map(|_| Item { key, millis: random.u64(10..90) }),
+        )
+    });
+    Batch { name, items: bursts.flatten().take(len).collect(), n: 64, per_key: 1, is_ordered }
 }
 
 impl Batch {
@@ -119,7 +121,13 @@ pub async fn print(len: usize) {
         "future-queue",
         "lower bound",
     ]);
-    for batch in [crawl(len), log("log", len, false), log("log, outputs in order", len, true)] {
+    for batch in [
+        crawl(len),
+        log("log", len, 1, false),
+        log("log, in order", len, 1, true),
+        log("log in bursts", len, 30, false),
+        log("log in bursts, in order", len, 30, true),
+    ] {
         batch.row().await;
     }
 }
