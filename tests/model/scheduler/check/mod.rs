@@ -44,7 +44,6 @@ struct Seen {
     /// The `alongside` or `Drive` under way, and the task that polled it last.
     mode: Option<Mode>,
     driver: Option<Task>,
-    was_turned: bool,
     has_body: bool,
     body_finished: bool,
     has_driven: bool,

@@ -22,7 +22,7 @@ impl Checker<'_> {
             Consumer::Gets(answer) => self.gets(window, answer),
             Consumer::Enters(mode) => {
                 (seen.mode, seen.reader) = (Some(mode), None);
-                (seen.has_body, seen.body_finished, seen.was_turned) = (true, false, false);
+                (seen.has_body, seen.body_finished) = (true, false);
                 seen.has_driven = mode != Mode::Alongside;
             }
             Consumer::Turns => {
@@ -34,9 +34,9 @@ impl Checker<'_> {
             Consumer::BodyDropped => seen.has_body = false,
             Consumer::Turned(answer) => self.turned(window, answer),
             Consumer::Abandons => {
-                // A window cannot tell that an `alongside` is gone, or a `Drive` that was never used.
+                // A window cannot tell that an `alongside` is gone.
                 seen.driver = None;
-                if seen.mode.take() != Some(Mode::Alongside) && seen.was_turned {
+                if seen.mode.take() != Some(Mode::Alongside) {
                     self.note(Situation::DriveDroppedInLine, self.lines.stands(party));
                     self.lines.step_aside(party);
                 }
@@ -89,7 +89,6 @@ impl Checker<'_> {
         let trigger = self.pending_trigger(window);
         let Watched { batch, seen } = &mut self.windows[window];
         (seen.turn, seen.effort, seen.fell_due_unseen) = (Some(takes), 0, false);
-        seen.was_turned = true;
         if takes {
             batch.give_back();
         }
