@@ -34,7 +34,7 @@ impl Checker<'_> {
 
     fn check_wakes(&mut self, window: usize, woken: &[Task]) {
         let Watched { batch, seen } = &self.windows[window];
-        let is_read_soon = self.is_driven_soon(self.shared.case.downstream(window), woken);
+        let is_read_soon = self.is_turned_soon(self.shared.case.downstream(window), woken);
         let reader = self.reader(window);
         let is_relayed = seen.mode.is_none() && is_read_soon;
         // A `Driven` may be left unread at any time, so a `Drive` cannot rely on its reader.
@@ -67,12 +67,14 @@ impl Checker<'_> {
         self.windows[window].seen.reader.filter(|_| !is_left_alone)
     }
 
-    /// Whether a `Drive` is woken that turns this window, or one that reads from it. The source of a
-    /// driven window may wake that `Drive` alone.
-    fn is_driven_soon(&self, window: Option<usize>, woken: &[Task]) -> bool {
+    /// Whether a task is woken that turns this window, or one that reads from it. The source of a
+    /// driven window may wake its `Drive` alone, or its reader once that `Drive` has finished.
+    fn is_turned_soon(&self, window: Option<usize>, woken: &[Task]) -> bool {
         window.is_some_and(|window| {
-            self.windows[window].seen.driver.is_some_and(|driver| woken.contains(&driver))
-                || self.is_driven_soon(self.shared.case.downstream(window), woken)
+            let seen = &self.windows[window].seen;
+            let turner = if seen.mode.is_some() { seen.driver } else { seen.reader };
+            turner.is_some_and(|task| woken.contains(&task))
+                || self.is_turned_soon(self.shared.case.downstream(window), woken)
         })
     }
 
