@@ -153,11 +153,18 @@ fn the_slots_of_a_very_large_window_get_no_wakers_of_their_own() {
 }
 
 #[test]
-fn a_short_batch_allocates_nothing_to_sleep_and_its_outputs_in_one_step() {
+fn a_window_allocates_once_for_its_tasks_waker_and_only_after_a_few_sleeps() {
+    let task = Task::new();
+    let mut window = stream::pending::<future::Ready<()>>().buffer_completed(1);
+    let sleeps = [(); 7].map(|()| measure(|| task.idle(&mut window)).count_total);
+    assert_eq!(sleeps, [0, 0, 0, 0, 1, 0, 0]);
+}
+
+#[test]
+fn room_for_a_pass_and_its_outputs_is_made_in_one_step() {
     let (rig, task) = (crate::support::Rig::default(), Task::new());
     let mut window = rig.source(100).buffer_completed(100);
     task.idle(&mut window);
-    assert_eq!(measure(|| (0..3).for_each(|_| task.idle(&mut window))).count_total, 0);
     rig.succeed(0..100);
     let used = measure(|| assert!(task.poll(&mut window).is_ready()));
     // The rig's log of drops grows six times.
