@@ -14,6 +14,7 @@ use crate::source::{Offer, Room, Source};
 pub(super) enum LastTurn {
     /// Nothing more can be done until something wakes.
     Complete,
+    /// The window has not been polled.
     Never,
     /// The budget ran out with work left.
     CutShort,
