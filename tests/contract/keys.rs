@@ -5,12 +5,7 @@ use std::cell::Cell;
 use futures::{Stream, StreamExt, stream};
 use futures_inflight::{InflightExt, Job, Outcome};
 
-use crate::support::{Fault, Rig, Task, panic_message};
-
-/// The tens are the key.
-fn tens(item: &usize) -> usize {
-    item / 10
-}
+use crate::support::{Fault, Rig, Task, panic_message, tens};
 
 #[test]
 fn a_key_runs_at_most_k_in_source_order_while_other_keys_pass() {

@@ -7,14 +7,10 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::Outcome::{Cancelled, Finished};
 use futures_inflight::{End, InflightExt, Interrupted, Outcome, SharedLimit};
 
-use crate::support::{Fault, Rig, Task};
+use crate::support::{Fault, Rig, Task, tens};
 
 /// The tens are the key, so 0, 10 and 20 start, at positions 0, 2 and 4.
 const ITEMS: [usize; 7] = [0, 1, 10, 2, 20, 3, 21];
-
-fn tens(item: &usize) -> usize {
-    item / 10
-}
 
 #[test]
 fn a_drain_in_completion_order_starts_nothing_and_keeps_what_waits_or_is_pushed() {

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures::FutureExt;
 use futures_inflight::{Acquire, Permit, SharedLimit};
 
-use crate::support::{Task, panic_message};
+use crate::support::{Task, at_once, panic_message};
 
 struct Waiter(Acquire, Task);
 
@@ -29,10 +29,6 @@ impl Waiter {
     fn wakes(&self) -> usize {
         self.1.wakes()
     }
-}
-
-fn at_once(limit: &SharedLimit, weight: usize) -> Option<Permit> {
-    limit.acquire(weight).now_or_never()
 }
 
 #[test]

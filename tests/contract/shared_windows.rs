@@ -4,13 +4,9 @@ use std::pin::pin;
 use std::task::Poll::{Pending, Ready};
 
 use futures::{FutureExt, StreamExt, future, stream};
-use futures_inflight::{InflightExt, Permit, SharedLimit};
+use futures_inflight::{InflightExt, SharedLimit};
 
-use crate::support::{Fault, Rig, Task, panic_message};
-
-fn at_once(limit: &SharedLimit, weight: usize) -> Option<Permit> {
-    limit.acquire(weight).now_or_never()
-}
+use crate::support::{Fault, Rig, Task, at_once, panic_message};
 
 #[test]
 fn busy_windows_take_turns() {

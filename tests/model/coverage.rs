@@ -1,8 +1,10 @@
 //! Counts the situations that the cases reach, so that the model cannot go hollow unnoticed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures_inflight::{End, Interrupted};
+
+use crate::tally::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Situation {
@@ -41,27 +43,18 @@ impl From<End> for Situation {
     }
 }
 
-#[derive(Default)]
-pub struct Coverage {
-    cases: usize,
-    counts: BTreeMap<Situation, usize>,
-}
+pub type Coverage = Tally<Situation>;
 
 impl Coverage {
-    pub fn add(&mut self, reached: Reached) {
-        self.cases += 1;
-        reached.into_iter().for_each(|situation| *self.counts.entry(situation).or_default() += 1);
-    }
-
     pub fn assert_complete(&self) {
         use Situation::*;
-        println!("of {} cases: {:?}", self.cases, self.counts);
+        println!("{self:?}");
         let mut common = vec![Exhausted, Failed, Stopped, Drained, Cancelled];
         common.extend([PolledAfterPanic, DroppedWithJobs, SparePoll, StartAlongside]);
         if cfg!(feature = "tokio") {
             common.extend([Deadline, BudgetRanOut]);
         }
-        let count = |situation| self.counts.get(&situation).copied().unwrap_or(0);
+        let count = |situation| self.count(situation);
         for situation in common {
             assert!(count(situation) * 100 >= self.cases, "one case in 100 reaches {situation:?}");
         }

@@ -22,6 +22,7 @@ mod runtime;
 mod scheduler;
 mod seeded;
 mod subject;
+mod tally;
 mod world;
 
 use std::cell::RefCell;

@@ -6,6 +6,9 @@ mod task;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures_inflight::{Permit, SharedLimit};
+
 pub use rig::{Fault, Output, Probe, Rig};
 pub use task::Task;
 
@@ -19,6 +22,16 @@ pub async fn after<T>(millis: u64, value: T) -> T {
     value
 }
 
+/// A permit, if `limit` can give it without a wait.
+pub fn at_once(limit: &SharedLimit, weight: usize) -> Option<Permit> {
+    limit.acquire(weight).now_or_never()
+}
+
+/// A key for numbered items.
+pub fn tens(item: &usize) -> usize {
+    item / 10
+}
+
 /// The message of the panic that `action` must raise.
 #[track_caller]
 pub fn panic_message<T>(action: impl FnOnce() -> T) -> String {
@@ -30,6 +43,5 @@ pub fn panic_message<T>(action: impl FnOnce() -> T) -> String {
 /// Uses up the tokio task's cooperative budget without yielding.
 #[cfg(feature = "tokio")]
 pub fn spend_budget() {
-    use futures::FutureExt;
     while tokio::task::coop::consume_budget().now_or_never().is_some() {}
 }

@@ -1,8 +1,9 @@
 //! Counts the situations that the cases reach, so that the model cannot go hollow unnoticed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::case::TIMERS;
+use crate::tally::Tally;
 
 macro_rules! situations {
     ($($(#[$doc:meta])* $name:ident,)*) => {
@@ -76,22 +77,13 @@ situations! {
 
 pub type Reached = BTreeSet<Situation>;
 
-#[derive(Default)]
-pub struct Coverage {
-    cases: usize,
-    counts: BTreeMap<Situation, usize>,
-}
+pub type Coverage = Tally<Situation>;
 
 impl Coverage {
-    pub fn add(&mut self, reached: Reached) {
-        self.cases += 1;
-        reached.into_iter().for_each(|situation| *self.counts.entry(situation).or_default() += 1);
-    }
-
     pub fn assert_complete(&self) {
         use Situation::*;
-        println!("of {} cases: {:?}", self.cases, self.counts);
-        let count = |situation| self.counts.get(&situation).copied().unwrap_or(0);
+        println!("{self:?}");
+        let count = |situation| self.count(situation);
         assert!(count(LostTrack) * 100 < self.cases, "99 cases in 100 are checked to their end");
         let timed = [Deadline, DelayedItemStarted, PushedBehindDueItem, KeptDelayedItems];
         let is_due = |it: &&Situation| **it != LostTrack && (TIMERS || !timed.contains(it));
