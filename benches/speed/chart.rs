@@ -5,13 +5,8 @@ use std::path::Path;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::rounds::Score;
-
-/// The scores of one workload in completion order, for each `n`.
-pub struct Panel {
-    pub title: &'static str,
-    pub points: Vec<(usize, Vec<Score>)>,
-}
+use crate::plan::Grid;
+use crate::rounds::Order;
 
 /// Ours is the only strong and warm one. The others are distinct to the colour-blind too.
 const COLOURS: [RGBColor; 6] = [
@@ -27,7 +22,7 @@ fn pen(peer: usize) -> ShapeStyle {
     COLOURS[peer].stroke_width(if peer == 0 { 5 } else { 2 })
 }
 
-pub fn draw(path: &Path, panels: &[Panel]) -> anyhow::Result<()> {
+pub fn draw(path: &Path, grids: &[Grid]) -> anyhow::Result<()> {
     let sheet = SVGBackend::new(path, (1000, 640)).into_drawing_area();
     sheet.fill(&WHITE)?;
     let title = "Nanoseconds per job against n, in completion order (lower is better)";
@@ -35,16 +30,18 @@ pub fn draw(path: &Path, panels: &[Panel]) -> anyhow::Result<()> {
         sheet.margin(8, 4, 4, 4).titled(title, ("sans-serif", 22))?.split_vertically(40);
 
     let label = TextStyle::from(("sans-serif", 17)).pos(Pos::new(HPos::Left, VPos::Center));
-    for (peer, score) in panels[0].points[0].1.iter().enumerate() {
+    for (peer, score) in grids[0].rows[0].1.iter().enumerate() {
         let x = 40 + 160 * peer as i32;
         legend.draw(&PathElement::new([(x, 20), (x + 24, 20)], pen(peer)))?;
         legend.draw_text(score.name, &label, (x + 30, 20))?;
     }
 
-    for (panel, area) in panels.iter().zip(body.split_evenly((2, 4))) {
-        let last = panel.points.len() - 1;
+    for (grid, area) in grids.iter().zip(body.split_evenly((2, 4))) {
+        let points =
+            Vec::from_iter(grid.rows.iter().filter(|row| row.0.order == Order::Completion));
+        let last = points.len() - 1;
         let mut chart = ChartBuilder::on(&area)
-            .caption(panel.title, ("sans-serif", 17))
+            .caption(grid.title, ("sans-serif", 17))
             .margin(8)
             .margin_right(20)
             .x_label_area_size(22)
@@ -54,11 +51,11 @@ pub fn draw(path: &Path, panels: &[Panel]) -> anyhow::Result<()> {
             .configure_mesh()
             .light_line_style(TRANSPARENT)
             .label_style(("sans-serif", 14))
-            .x_label_formatter(&|&point| panel.points[point].0.to_string())
+            .x_label_formatter(&|&point| points[point].0.n.to_string())
             .y_label_formatter(&|nanos| format!("{nanos:.0}"))
             .draw()?;
         for peer in (0..COLOURS.len()).rev() {
-            let line = panel.points.iter().map(|(_, scores)| scores[peer].nanos).enumerate();
+            let line = points.iter().map(|(_, scores)| scores[peer].nanos).enumerate();
             chart.draw_series(LineSeries::new(line, pen(peer)))?;
         }
     }

@@ -9,9 +9,9 @@ use futures_inflight::{InflightExt, SharedLimit};
 use tokio::sync::Semaphore;
 
 use crate::executor::{check, per_job};
-use crate::rounds::{Case, Contender, Order, Sample, compare};
+use crate::plan::Plan;
+use crate::rounds::{Case, Order, Run, Sample, versus};
 use crate::schedules::{Kind, YieldsOnce};
-use crate::{Plan, cell, table};
 
 const CAPACITY: usize = 4;
 
@@ -59,24 +59,24 @@ fn in_line<const WINDOWS: u64>(case: Case) -> Sample {
     Sample { polls: Some(f64::from(polls.get()) / (each * WINDOWS) as f64), ..sample }
 }
 
-pub fn print(plan: &Plan) {
+pub fn two_threads(plan: &Plan) {
+    let header = ["capacity", "futures-inflight", "with a semaphore"];
+    let Some(mut table) = plan.page.table("A shared limit on two threads", header) else { return };
+    let rows: [(_, [Run; 2]); 3] = [
+        ("32", [limit_on_two_threads::<32>, semaphore_on_two_threads::<32>]),
+        ("16", [limit_on_two_threads::<16>, semaphore_on_two_threads::<16>]),
+        ("4", [limit_on_two_threads::<4>, semaphore_on_two_threads::<4>]),
+    ];
+    for (capacity, runs) in rows {
+        table.row(versus([capacity], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
+    }
+    table.publish();
+}
+
+pub fn long_line(plan: &Plan) {
+    let title = "A shared limit with many windows in line";
+    let Some(mut table) = plan.page.table(title, ["10 windows", "1000 windows"]) else { return };
     let case = plan.case(Order::Completion, 16);
-    let pair = |runs: [fn(Case) -> Sample; 2]| {
-        let scores = compare(&runs.map(|run| Contender { name: "", run }), case, plan.rounds);
-        [cell(&scores[0], true), cell(&scores[1], false)]
-    };
-    if plan.begins("A shared limit on two threads") {
-        table::header(["capacity", "futures-inflight", "with a semaphore"]);
-        for (capacity, cells) in [
-            ("32", pair([limit_on_two_threads::<32>, semaphore_on_two_threads::<32>])),
-            ("16", pair([limit_on_two_threads::<16>, semaphore_on_two_threads::<16>])),
-            ("4", pair([limit_on_two_threads::<4>, semaphore_on_two_threads::<4>])),
-        ] {
-            table::row([capacity.to_owned()].into_iter().chain(cells));
-        }
-    }
-    if plan.begins("A shared limit with many windows in line") {
-        table::header(["10 windows", "1000 windows"]);
-        table::row(pair([in_line::<10>, in_line::<1000>]));
-    }
+    table.row(versus([], &[in_line::<10>, in_line::<1000>], case, plan.rounds));
+    table.publish();
 }

@@ -10,7 +10,8 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use futures_inflight::InflightExt;
 use tokio::time::{Instant, sleep};
 
-use crate::table;
+use crate::plan::Plan;
+use crate::rounds::ratio;
 
 const N: usize = 16;
 
@@ -40,8 +41,12 @@ async fn duration(outputs: impl Stream<Item = Result<u64, Infallible>>, count: u
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-pub async fn print(count: u64) {
-    table::header(["job latency", "backlog 0", "n", "4 n", "16 n (default)", "64 n", "unbounded"]);
+pub async fn backlogs(plan: &Plan) {
+    let header = ["job latency", "backlog 0", "n", "4 n", "16 n (default)", "64 n", "unbounded"];
+    let Some(mut table) = plan.page.table("Ordered batch with uneven latency", header) else {
+        return;
+    };
+    let count = plan.jobs;
     for (name, latency) in LATENCIES {
         let jobs = || {
             let mut random = Rng::with_seed(1);
@@ -54,8 +59,9 @@ pub async fn print(count: u64) {
         let mut row = vec![name.to_owned()];
         for backlog in [0, N, 4 * N, 16 * N, 64 * N, usize::MAX] {
             let ours = duration(jobs().buffer_ordered_failfast(N).backlog(backlog), count).await;
-            row.push(table::ratio(theirs / ours));
+            row.push(ratio(theirs / ours));
         }
-        table::row(row);
+        table.row(row);
     }
+    table.publish();
 }

@@ -7,7 +7,9 @@ use futures_inflight::{InflightExt, Interrupted, Outcome};
 use tokio_util::sync::CancellationToken;
 
 use crate::peers::{Jobs, Peer};
-use crate::rounds::{Contender, Workload};
+use crate::plan::Plan;
+use crate::rounds::{Contender, Order, Workload, compare, nanos};
+use crate::synthetic::{Parked, Ready};
 
 macro_rules! options {
     ($($peer:ident, $name:literal, |$window:ident| $outputs:expr;)*) => {
@@ -24,7 +26,7 @@ macro_rules! options {
             }
         )*
 
-        pub fn contenders<W: Workload>() -> Vec<Contender> {
+        fn contenders<W: Workload>() -> Vec<Contender> {
             vec![$(Contender::of::<W, $peer>()),*]
         }
     };
@@ -43,4 +45,18 @@ options! {
     CancelOn, "`cancel_on`", |window| window.cancel_on(CancellationToken::new().cancelled_owned());
 
     Deadline, "`deadline`", |window| window.deadline(Instant::now() + Duration::from_secs(3600));
+}
+
+pub fn costs(plan: &Plan) {
+    let rows = [("ready", contenders::<Ready>()), ("parked", contenders::<Parked>())];
+    let header = ["jobs"].into_iter().chain(rows[0].1.iter().map(|option| option.name));
+    let Some(mut table) = plan.page.table("What an option adds", header) else { return };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let _timers = runtime.enter();
+    for (jobs, options) in rows {
+        let scores = compare(&options, plan.case(Order::Completion, 16), 3 * plan.rounds);
+        let extras = scores[1..].iter().map(|score| format!("{:+.1} ns", score.extra_nanos));
+        table.row([jobs.to_owned(), nanos(scores[0].nanos)].into_iter().chain(extras));
+    }
+    table.publish();
 }

@@ -8,9 +8,9 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use crate::executor::{check, per_job};
 use crate::peers::Jobs;
-use crate::rounds::{Case, Contender, Order, Sample, compare};
+use crate::plan::Plan;
+use crate::rounds::{Case, Order, Run, Sample, versus};
 use crate::schedules::{Kind, Ready, YieldsOnce};
-use crate::{Plan, cell, table};
 
 fn first_stage<K: Kind>(case: Case) -> impl Jobs + Send {
     stream::iter(0..case.jobs).map(K::job)
@@ -47,17 +47,15 @@ fn two_tasks<K: Kind + 'static>(case: Case) -> Sample {
     })
 }
 
-fn row<K: Kind + 'static>(plan: &Plan, jobs: &str) {
-    let runs = [driven::<K>, chained::<K>, two_tasks::<K>].map(|run| Contender { name: "", run });
-    let scores = compare(&runs, plan.case(Order::Completion, 16), 3 * plan.rounds);
-    let cells = scores.iter().enumerate().map(|(at, score)| cell(score, at == 0));
-    table::row([jobs.to_owned()].into_iter().chain(cells));
+fn runs<K: Kind + 'static>() -> [Run; 3] {
+    [driven::<K>, chained::<K>, two_tasks::<K>]
 }
 
-pub fn print(plan: &Plan) {
-    if plan.begins("A pipeline of two stages") {
-        table::header(["jobs", "`drive`", "bare chain", "two tasks and a channel"]);
-        row::<Ready>(plan, "ready");
-        row::<YieldsOnce>(plan, "yield once");
+pub fn two_stages(plan: &Plan) {
+    let header = ["jobs", "`drive`", "bare chain", "two tasks and a channel"];
+    let Some(mut table) = plan.page.table("A driven window", header) else { return };
+    for (jobs, runs) in [("ready", runs::<Ready>()), ("yield once", runs::<YieldsOnce>())] {
+        table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
+    table.publish();
 }

@@ -1,7 +1,13 @@
 //! Paired, interleaved rounds. The machine's noise hits the contenders of one round alike, so a
 //! ratio is taken within each round, and the median of those is reported.
 
+use std::time::{Duration, Instant};
+
 use crate::peers::Peer;
+
+/// A comparison that has taken this long stops early, but not before `FEWEST_ROUNDS`.
+const PATIENCE: Duration = Duration::from_secs(2);
+const FEWEST_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
@@ -15,6 +21,14 @@ pub struct Case {
     pub n: usize,
     pub jobs: u64,
 }
+
+impl Case {
+    pub fn times(self, factor: u64) -> Self {
+        Self { jobs: factor * self.jobs, ..self }
+    }
+}
+
+pub type Run = fn(Case) -> Sample;
 
 /// Figures per job.
 #[derive(Clone, Copy)]
@@ -32,7 +46,7 @@ pub trait Workload {
 #[derive(Clone, Copy)]
 pub struct Contender {
     pub name: &'static str,
-    pub run: fn(Case) -> Sample,
+    pub run: Run,
 }
 
 impl Contender {
@@ -54,7 +68,12 @@ pub fn compare(contenders: &[Contender], case: Case, rounds: usize) -> Vec<Score
     let mut samples = vec![Vec::new(); contenders.len()];
     let mut turns: Vec<usize> = (0..contenders.len()).collect();
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..rounds {
+    let start = Instant::now();
+    for done in 0..rounds {
+        // An odd count has a middle.
+        if done >= FEWEST_ROUNDS && done % 2 == 1 && start.elapsed() > PATIENCE {
+            break;
+        }
         // Each run inherits the heap and the caches of the one before, so that one must vary.
         random.shuffle(&mut turns);
         turns.iter().for_each(|&turn| samples[turn].push((contenders[turn].run)(case)));
@@ -65,7 +84,7 @@ pub fn compare(contenders: &[Contender], case: Case, rounds: usize) -> Vec<Score
             let mut figures: Vec<_> =
                 pairs.map(|(own, first)| figure(own.nanos, first.nanos)).collect();
             figures.sort_by(f64::total_cmp);
-            figures[rounds / 2]
+            figures[figures.len() / 2]
         };
         Score {
             name: contender.name,
@@ -76,4 +95,36 @@ pub fn compare(contenders: &[Contender], case: Case, rounds: usize) -> Vec<Score
         }
     };
     contenders.iter().zip(&samples).map(score).collect()
+}
+
+pub fn compare_runs(runs: &[Run], case: Case, rounds: usize) -> Vec<Score> {
+    compare(&Vec::from_iter(runs.iter().map(|&run| Contender { name: "", run })), case, rounds)
+}
+
+/// A table's row: the labels, and then the `cells` of the runs.
+pub fn versus<const LABELS: usize>(
+    labels: [&str; LABELS],
+    runs: &[Run],
+    case: Case,
+    rounds: usize,
+) -> Vec<String> {
+    labels.map(String::from).into_iter().chain(cells(&compare_runs(runs, case, rounds))).collect()
+}
+
+/// The time of the first contender, and the ratio of each other one.
+pub fn cells(scores: &[Score]) -> impl Iterator<Item = String> {
+    scores.iter().enumerate().map(|(at, score)| {
+        let figure = if at == 0 { nanos(score.nanos) } else { ratio(score.ratio) };
+        figure + &score.polls.map(|polls| format!(" ({polls:.2})")).unwrap_or_default()
+    })
+}
+
+pub fn nanos(nanos: f64) -> String {
+    format!("{nanos:.*} ns", usize::from(nanos < 100.0))
+}
+
+/// With no more digits than the noise leaves meaning to.
+pub fn ratio(ratio: f64) -> String {
+    let decimals = usize::from(ratio < 10.0) + usize::from(ratio < 2.0);
+    format!("{ratio:.decimals$}x")
 }

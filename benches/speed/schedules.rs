@@ -12,9 +12,9 @@ use tokio::sync::Semaphore;
 
 use crate::executor::{check, timed};
 use crate::peers::{Inflight, Job};
-use crate::rounds::{Case, Contender, Order, Sample, compare};
+use crate::plan::Plan;
+use crate::rounds::{Case, Order, Run, Sample, compare_runs, nanos, ratio, versus};
 use crate::synthetic::two_polls;
-use crate::{Plan, cell, table};
 
 const N: usize = 64;
 const KEYS: u64 = 1000;
@@ -97,14 +97,12 @@ fn semaphore<K: Kind, const CAPACITY: usize>(case: Case) -> Sample {
 
 /// All items are pushed first, and so wait at once. Only taking them out again is timed.
 fn all_waiting<const FACTOR: u64>(case: Case) -> Sample {
-    let case = Case { jobs: FACTOR * case.jobs, ..case };
+    let case = case.times(FACTOR);
     let schedule = stream::empty().schedule(YieldsOnce::job).limit_per_key(1, key);
     let mut window = schedule.buffer_completed(case.n);
     window.extend(0..case.jobs);
     run(case, window)
 }
-
-type Run = fn(Case) -> Sample;
 
 fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
     [
@@ -120,30 +118,29 @@ fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
     ]
 }
 
-pub fn print(plan: &Plan) {
-    let case = plan.case(Order::Completion, N);
-    if plan.begins("What a schedule costs") {
-        table::header(["schedule with", "jobs", "time", "over a plain window", "with semaphores"]);
-        let kinds = [
-            ("ready", plain::<Ready> as Run, rows::<Ready>()),
-            ("yield once", plain::<YieldsOnce>, rows::<YieldsOnce>()),
-        ];
-        for (jobs, plain, rows) in kinds {
-            for (name, ours, theirs) in rows {
-                let runs = [ours, plain].into_iter().chain(theirs);
-                let runs: Vec<_> = runs.map(|run| Contender { name, run }).collect();
-                let scores = compare(&runs, case, 3 * plan.rounds);
-                let theirs = scores.get(2).map(|score| cell(score, false)).unwrap_or_default();
-                let over_plain = table::ratio(scores[1].ratio.recip());
-                table::row([name.into(), jobs.into(), cell(&scores[0], true), over_plain, theirs]);
-            }
+pub fn costs(plan: &Plan) {
+    let header = ["schedule with", "jobs", "time", "over a plain window", "the usual code"];
+    let Some(mut table) = plan.page.table("What a schedule costs", header) else { return };
+    let kinds = [
+        ("ready", plain::<Ready> as Run, rows::<Ready>()),
+        ("yield once", plain::<YieldsOnce>, rows::<YieldsOnce>()),
+    ];
+    for (jobs, plain, rows) in kinds {
+        for (name, ours, theirs) in rows {
+            let runs = Vec::from_iter([ours, plain].into_iter().chain(theirs));
+            let scores = compare_runs(&runs, plan.case(Order::Completion, N), 3 * plan.rounds);
+            let theirs = scores.get(2).map(|score| ratio(score.ratio)).unwrap_or_default();
+            let over_plain = ratio(scores[1].ratio.recip());
+            table.row([name, jobs, &nanos(scores[0].nanos), &over_plain, &theirs]);
         }
     }
-    if plan.begins("A schedule with ten times the waiting items") {
-        let case = Case { jobs: case.jobs.min(50_000), ..case };
-        table::header([format!("{} waiting", case.jobs), "ten times as many".into()]);
-        let pair = [all_waiting::<1>, all_waiting::<10>].map(|run| Contender { name: "", run });
-        let scores = compare(&pair, case, plan.rounds);
-        table::row([cell(&scores[0], true), cell(&scores[1], false)]);
-    }
+    table.publish();
+}
+
+pub fn ten_times_the_waiting(plan: &Plan) {
+    let case = Case { jobs: plan.jobs.min(50_000), ..plan.case(Order::Completion, N) };
+    let header = [&format!("{} waiting", case.jobs), "ten times as many"];
+    let Some(mut table) = plan.page.table("Ten times the waiting items", header) else { return };
+    table.row(versus([], &[all_waiting::<1>, all_waiting::<10>], case, plan.rounds));
+    table.publish();
 }

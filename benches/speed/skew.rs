@@ -11,7 +11,7 @@ use futures_inflight::InflightExt;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
-use crate::table;
+use crate::plan::Plan;
 
 #[derive(Clone, Copy)]
 struct Item {
@@ -67,7 +67,7 @@ impl Batch {
         start.elapsed().as_secs_f64()
     }
 
-    async fn row(&self) {
+    async fn row(&self) -> Vec<String> {
         let running = &[const { Cell::new(0) }; KEYS];
         let job = async |item: Item| {
             let of_key: &Cell<usize> = &running[item.key];
@@ -107,20 +107,22 @@ impl Batch {
         let ours = [ours(None).await, ours(Some(usize::MAX)).await].map(Some);
         let times = ours.into_iter().chain([Some(semaphores), queue, Some(self.bound())]);
         let cells = times.map(|time| time.map_or("no such form".into(), |s| format!("{s:.1} s")));
-        table::row([self.name.to_owned()].into_iter().chain(cells));
+        [self.name.to_owned()].into_iter().chain(cells).collect()
     }
 }
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-pub async fn print(len: usize) {
-    table::header([
+pub async fn batches(plan: &Plan) {
+    let header = [
         "batch",
         "`limit_per_key`",
         "the same, unbounded",
         "semaphores",
         "future-queue",
         "lower bound",
-    ]);
+    ];
+    let Some(mut table) = plan.page.table("Skewed keys", header) else { return };
+    let len = plan.jobs as usize / 16;
     for batch in [
         crawl(len),
         log("log", len, 1, false),
@@ -128,6 +130,7 @@ pub async fn print(len: usize) {
         log("log in bursts", len, 30, false),
         log("log in bursts, in order", len, 30, true),
     ] {
-        batch.row().await;
+        table.row(batch.row().await);
     }
+    table.publish();
 }

@@ -122,3 +122,20 @@ workloads! {
         many_batches::<P>(case, 64 * case.jobs.min(1 << 16) / (case.n as u64 + 512), 8)
     };
 }
+
+/// An array of what `$run::<W>($plan)` gives for each workload.
+macro_rules! each {
+    ($run:ident, $plan:expr) => {
+        [
+            $run::<synthetic::Ready>($plan),
+            $run::<synthetic::SelfWaking>($plan),
+            $run::<synthetic::Parked>($plan),
+            $run::<synthetic::OneWake>($plan),
+            $run::<synthetic::SecondThread>($plan),
+            $run::<synthetic::Large>($plan),
+            $run::<synthetic::SlotsOnce>($plan),
+            $run::<synthetic::FreshWindow>($plan),
+        ]
+    };
+}
+pub(crate) use each;
