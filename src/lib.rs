@@ -74,8 +74,11 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
+// What serves times stays in place without tokio, where no public item leads to it.
+#![cfg_attr(not(feature = "tokio"), allow(dead_code))]
 
-mod alongside;
+#[cfg_attr(not(feature = "tokio"), path = "no_clock.rs")]
+mod clock;
 mod drive;
 mod engine;
 mod ext;
@@ -83,32 +86,31 @@ mod fallible;
 mod job;
 #[cfg(all(test, inflight_loom))]
 mod loom_support;
-mod options;
+#[cfg_attr(not(feature = "tokio"), allow(unreachable_pub))]
+mod monitor;
 mod outcome;
-mod outcomes;
 mod report;
 mod schedule;
-mod scheduled;
 mod shared_limit;
-mod source;
+mod steps;
 mod sync;
 #[cfg(feature = "tokio")]
 mod tasks;
 mod window;
 
-pub use alongside::Alongside;
-pub use drive::{Drive, Driven, TryDrive};
+pub use drive::{Adapted, Alongside, Drive, Driven, Staged, TryDrive, Upstream};
 pub use ext::InflightExt;
 pub use fallible::{TryJob, TrySource};
 pub use job::Job;
+#[cfg(feature = "tokio")]
+pub use monitor::{Bottleneck, Monitor, Status};
 pub use outcome::Outcome;
-pub use outcomes::Outcomes;
 pub use report::{End, Interrupted, Report};
 pub use schedule::Schedule;
 pub use shared_limit::{Acquire, Permit, SharedLimit};
 #[cfg(feature = "tokio")]
 pub use tasks::{StillRunning, Task, Tasks};
-pub use window::Window;
+pub use window::{Outcomes, Window};
 
 /// The code in the manual runs as doctests. That of the rules runs with the crate docs.
 #[cfg(all(doctest, feature = "tokio"))]

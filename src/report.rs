@@ -4,7 +4,7 @@ use std::{error, fmt, io};
 
 /// The counts of one window at one moment, from [`Window::report`](crate::Window::report).
 ///
-/// `started == finished + cancelled + running` always holds.
+/// `started == finished + cancelled + retried + running` always holds.
 ///
 /// # Examples
 ///
@@ -22,16 +22,19 @@ use std::{error, fmt, io};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Report {
-    /// Jobs that have been polled at least once.
+    /// Jobs that have been polled at least once. Each try of an item is a job.
     pub started: u64,
     /// Jobs that gave an output, an `Err` included, whether or not it was handed over.
     pub finished: u64,
     /// Jobs that were dropped before they gave an output. What they had done is unknown: see
     /// [`Outcome::Cancelled`](crate::Outcome::Cancelled).
     pub cancelled: u64,
+    /// Tries whose output was dropped, because `retry_when` asked for another.
+    pub retried: u64,
     /// Jobs that are running now.
     pub running: usize,
-    /// Items that were pulled or pushed, and whose jobs have not started. Only a schedule has any.
+    /// Items that were pulled or pushed, and whose jobs have not started or are to start again. Only
+    /// a schedule has any.
     pub waiting: usize,
     /// The most jobs that ran at once.
     pub peak_running: usize,
@@ -40,6 +43,20 @@ pub struct Report {
     /// Why the batch ends, or `None` while it goes on. It is set at the trigger, so outputs may
     /// still follow.
     pub end: Option<End>,
+}
+
+impl Report {
+    pub(crate) const BLANK: Self = Self {
+        started: 0,
+        finished: 0,
+        cancelled: 0,
+        retried: 0,
+        running: 0,
+        waiting: 0,
+        peak_running: 0,
+        peak_outstanding: 0,
+        end: None,
+    };
 }
 
 /// Why a batch ended.
@@ -64,8 +81,8 @@ pub struct Report {
 pub enum End {
     /// The source ended and its last job finished.
     Exhausted,
-    /// A job failed under [`fail_fast`](crate::Window::fail_fast), or the window was polled again
-    /// after a panic.
+    /// A job failed under [`fail_fast`](crate::Window::fail_fast), an earlier stage ended with an
+    /// error, or the window was polled again after a panic.
     Failed,
     /// An output matched [`stop_when`](crate::Window::stop_when).
     Stopped,

@@ -4,13 +4,13 @@ use std::sync::PoisonError;
 #[cfg(not(all(test, inflight_loom)))]
 pub(crate) use std::sync::{
     Mutex, MutexGuard, OnceLock,
-    atomic::{AtomicBool, AtomicU32},
+    atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64},
 };
 
 #[cfg(all(test, inflight_loom))]
 pub(crate) use {
     crate::loom_support::OnceLock,
-    loom::sync::atomic::{AtomicBool, AtomicU32},
+    loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64},
     loom::sync::{Mutex, MutexGuard},
 };
 

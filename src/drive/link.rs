@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::relay::Relay;
-use crate::engine::{TaskId, Turning, WorkBudget};
+use crate::engine::{Leftover, TaskId, Turning};
 use crate::shared_limit::nesting;
 
 pub(super) struct Link<'a, S> {
@@ -66,7 +66,7 @@ impl<'a, S> Link<'a, S> {
 }
 
 impl<S: Turning> Link<'_, S> {
-    pub(super) fn before_body(&mut self, task: &Waker) -> WorkBudget {
+    pub(super) fn before_body(&mut self, task: &Waker) -> Leftover {
         self.relay.set_drive(Some(task.clone()));
         self.drive = DriveIs::PollingBody;
         self.turn(task)
@@ -102,7 +102,7 @@ impl<S: Turning> Link<'_, S> {
         poll
     }
 
-    fn turn(&mut self, task: &Waker) -> WorkBudget {
+    fn turn(&mut self, task: &Waker) -> Leftover {
         self.last = LastUse::Turn;
         let budget = self.on_relay(task, |window, cx| window.turn_alongside(cx));
         if self.window.has_answer() {

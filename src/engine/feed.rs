@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::Context;
 
-use crate::source::{Closing, Hooks, Offer, Room, Source, Supply};
+use super::source::{Chore, Closing, Hooks, Offer, Room, Source, Supply, Tended};
 
 pub(crate) struct Feed<St> {
     /// Dropped as soon as it is of no more use. `supply` says whether it can give a job.
@@ -12,20 +12,20 @@ pub(crate) struct Feed<St> {
     waiting: usize,
 }
 
-/// Copies the state of a source that holds items, also when a call into it panics.
+/// Copies the stock of the source, also when a call into it panics.
 struct Recount<'a, St: Hooks>(&'a mut Feed<St>);
 
 impl<St: Hooks> Drop for Recount<'_, St> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(source) = &self.0.source {
-            (self.0.supply, self.0.waiting) = (source.supply(), source.waiting());
+        if let Some(stock) = self.0.ask(St::stock).flatten() {
+            (self.0.supply, self.0.waiting) = stock;
         }
     }
 }
 
 /// Closes the source when it is dropped, so that a destructor which panics first cannot prevent it.
-pub(super) struct Closer<'a, St: Hooks>(pub(super) &'a mut Feed<St>, pub(super) Closing);
+pub(super) struct Closer<'a, St: Hooks>(pub(super) &'a mut Feed<St>, pub(super) Closing<'a>);
 
 impl<St: Hooks> Drop for Closer<'_, St> {
     fn drop(&mut self) {
@@ -43,8 +43,24 @@ impl<St> Feed<St> {
         self.supply
     }
 
+    #[inline(always)]
+    pub(super) fn is_live(&self) -> bool {
+        self.supply == Supply::Live
+    }
+
     pub(super) fn waiting(&self) -> usize {
         self.waiting
+    }
+
+    #[inline(always)]
+    pub(super) fn ask<T>(&self, question: impl FnOnce(&St) -> T) -> Option<T> {
+        self.source.as_deref().map(question)
+    }
+
+    /// For a call that leaves the stock as it is.
+    #[inline(always)]
+    pub(super) fn tell<T>(&mut self, hook: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
+        self.source.as_mut().map(|source| hook(source.as_mut()))
     }
 
     fn end(&mut self) {
@@ -54,35 +70,14 @@ impl<St> Feed<St> {
 }
 
 impl<St: Hooks> Feed<St> {
-    /// Calls into a source that holds items. For any other, this is nothing.
+    /// For any other call.
     #[inline(always)]
     pub(crate) fn with<T>(&mut self, call: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
-        if !St::HOLDS_ITEMS {
-            return None;
-        }
-        let recount = Recount(self);
-        recount.0.source.as_mut().map(|source| call(source.as_mut()))
+        Recount(self).0.tell(call)
     }
 
-    /// Like [`Self::with`], for a hook that changes neither the supply nor what waits.
-    #[inline(always)]
-    pub(super) fn tell<T>(&mut self, hook: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
-        self.source.as_mut().filter(|_| St::HOLDS_ITEMS).map(|source| hook(source.as_mut()))
-    }
-
-    #[inline(always)]
-    pub(super) fn finished(&mut self, slot: usize) {
-        if let Some(source) = self.source.as_mut().filter(|_| St::HOLDS_ITEMS) {
-            source.as_mut().finished(slot);
-            // An item that closes a gap may have waited for this job.
-            if self.supply == Supply::Done {
-                self.supply = source.supply();
-            }
-        }
-    }
-
-    pub(super) fn close(&mut self, closing: Closing) {
-        if self.with(|source| source.close(closing)).is_none() {
+    pub(super) fn close(&mut self, closing: Closing<'_>) {
+        if self.with(|source| source.close(closing)) != Some(true) {
             self.end();
         }
     }
@@ -90,35 +85,29 @@ impl<St: Hooks> Feed<St> {
 
 impl<St: Source> Feed<St> {
     #[inline(always)]
-    pub(super) fn is_live(&self) -> bool {
-        self.supply == Supply::Live
-    }
-
-    #[inline(always)]
     pub(super) fn offer(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
-        let offer = self.ask(|source| source.offer(cx, room)).unwrap_or(Offer::Nothing);
-        if matches!(offer, Offer::Ended) {
-            self.end();
-        }
-        offer
+        let offer = self.with(|source| source.offer(cx, room));
+        self.note(offer)
     }
 
-    pub(super) fn confirm_end(&mut self, cx: &mut Context<'_>) {
-        if self.ask(|source| source.confirm_end(cx)) == Some(true) {
-            self.end();
-        }
-    }
-
-    pub(super) fn jobs_left(&self) -> (usize, Option<usize>) {
-        self.source.as_ref().map_or((0, Some(0)), |source| source.jobs_left())
+    pub(super) fn confirm_end(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
+        let offer = self.with(|source| source.confirm_end(cx, room));
+        self.note(offer)
     }
 
     #[inline(always)]
-    fn ask<T>(&mut self, call: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
-        if St::HOLDS_ITEMS {
-            self.with(call)
-        } else {
-            self.source.as_mut().map(|source| call(source.as_mut()))
+    fn note(&mut self, offer: Option<Offer<St::Job>>) -> Offer<St::Job> {
+        if matches!(offer, Some(Offer::Ended)) {
+            self.end();
         }
+        offer.unwrap_or(Offer::Nothing)
+    }
+
+    #[inline(always)]
+    pub(super) fn tend(&mut self, cx: &mut Context<'_>, chore: Chore) -> Tended {
+        if !St::HAS_STAGES {
+            return Tended::Quiet;
+        }
+        self.with(|source| source.tend(cx, chore)).unwrap_or_default()
     }
 }

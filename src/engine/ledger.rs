@@ -10,7 +10,8 @@ pub(crate) struct Ledger {
     pub(super) most_outstanding: usize,
     pub(super) started: u64,
     pub(super) cancelled: u64,
-    /// Jobs that have finished or were cancelled.
+    pub(super) retried: u64,
+    /// Jobs that have finished, were cancelled or were retried.
     pub(super) ended: u64,
     /// Jobs that the consumer has come back after, or that it will never hear of.
     pub(super) released: u64,
@@ -29,6 +30,7 @@ impl Ledger {
             most_outstanding: 0,
             started: 0,
             cancelled: 0,
+            retried: 0,
             ended: 0,
             released: 0,
             unheard: 0,
@@ -97,17 +99,23 @@ impl Ledger {
         self.cancelled += jobs as u64;
     }
 
+    /// The job has been counted as ended.
+    pub(super) fn count_retried(&mut self) {
+        self.retried += 1;
+        self.count_dropped(1);
+    }
+
     /// The consumer will never hear of these jobs, so they are outstanding no longer.
     pub(super) fn count_dropped(&mut self, jobs: usize) {
         self.unheard += jobs as u64;
         self.released += jobs as u64;
     }
 
-    /// The consumer is back, after `received` jobs in all. Returns whether one is released by that.
+    /// The consumer is back, after `received` jobs in all. Returns how many that releases.
     #[inline]
-    pub(super) fn release(&mut self, received: u64) -> bool {
+    pub(super) fn release(&mut self, received: u64) -> u64 {
         let released = received + self.unheard;
-        std::mem::replace(&mut self.released, released) != released
+        released - std::mem::replace(&mut self.released, released)
     }
 
     /// The jobs that the consumer had received when it last came back.

@@ -3,43 +3,21 @@
 //! Most turns follow a complete one and start one job. That path is inlined, and the rest is kept
 //! out of line.
 
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use super::pace::{Repolls, Starts};
-use super::slots::Ticket;
-use super::{Engine, Order, View, coop};
-use crate::source::{Offer, Room, Source};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LastTurn {
-    /// Nothing more can be done until something wakes.
-    Complete,
-    /// The window has not been polled.
-    Never,
-    /// The budget ran out with work left.
-    CutShort,
-    /// The window has yielded in order to let tokio run.
-    Yielded,
-    /// A job that is still running took the last of tokio's budget, and none was left for starts.
-    /// It may do that every time, so the next turn begins with them.
-    StartsStarved,
-    /// Found at the start of a turn, this means that the last one was left by a panic.
-    UnderWay,
-}
+use super::jobs::Ticket;
+use super::pace::{Leftover, Opening, Starts, coop};
+use super::source::{Chore, Offer, Room, Source, Tended};
+use super::stop::Verdict;
+use super::{Engine, Order, View};
 
 /// A pass polls the jobs that were woken before it began. It can take several turns.
 #[derive(Default)]
 pub(super) struct Pass {
     /// The slots that it has yet to poll, from the back.
     pub(super) slots: Vec<u32>,
-    /// `delivery.handed` when it began.
-    began: Option<u64>,
-    /// The polls of all passes so far.
-    pub(super) polls: u64,
-    /// Which of those is the second try of a job that ran out of tokio's budget.
-    second_try: u64,
-    /// Which of them last spent tokio's budget without finishing its job.
-    ran_dry_at: u64,
+    /// `delivery.handed` when it began. `None` if it may have missed something since.
+    pub(super) began: Option<u64>,
 }
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
@@ -48,75 +26,113 @@ where
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
+    /// The source is polled with `cx`. `task` is the waker that the window itself is polled with.
     #[inline(always)]
-    pub(super) fn turn(&mut self, cx: &mut Context<'_>, hands_over: bool) {
+    pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, hands_over: bool) {
         let _in_turn = self.feed.tell(St::begin_turn);
-        let starts = match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
-            LastTurn::Complete | LastTurn::Never => Starts::FULL,
-            LastTurn::CutShort => self.starts_after_cut(hands_over),
-            unusual => return self.resume(cx, unusual, hands_over),
+        let starts = match self.pace.begin_turn() {
+            Opening::Usual => Starts::FULL,
+            Opening::AfterCut => self.starts_after_cut(hands_over),
+            Opening::Unusual { has_panicked, is_starved } => {
+                if has_panicked {
+                    self.end_after_panic();
+                }
+                return self.resume(cx, task, is_starved, hands_over);
+            }
         };
-        self.work(cx, starts, true, hands_over);
+        self.work(cx, starts, false, hands_over);
     }
 
     #[inline(always)]
     fn starts_after_cut(&self, hands_over: bool) -> Starts {
         let waiting =
             if hands_over && self.delivery.has_output() { self.delivery.len() } else { 0 };
-        self.pace.resume(waiting, self.delivery.handed)
+        self.pace.starts_after_cut(waiting, self.progress())
     }
 
     #[inline(never)]
-    fn resume(&mut self, cx: &mut Context<'_>, last_turn: LastTurn, hands_over: bool) {
-        if last_turn == LastTurn::UnderWay {
-            self.end_after_panic();
-        }
+    fn resume(&mut self, cx: &mut Context<'_>, task: &Waker, is_starved: bool, hands_over: bool) {
         let starts = self.starts_after_cut(hands_over);
-        let makes_pass = last_turn != LastTurn::StartsStarved || !self.pass_is_enough();
-        let needs_loan = self.yields.resume(self.task(cx));
-        let work: &mut dyn FnMut() = &mut || self.work(cx, starts, makes_pass, hands_over);
+        let needs_loan = self.pace.needs_loan(self.controls.task(task));
+        let work: &mut dyn FnMut() = &mut || self.work(cx, starts, is_starved, hands_over);
         if needs_loan { coop::on_loan(work) } else { work() }
     }
 
     #[inline(always)]
-    fn work(&mut self, cx: &mut Context<'_>, starts: Starts, makes_pass: bool, hands_over: bool) {
+    fn work(&mut self, cx: &mut Context<'_>, starts: Starts, is_starved: bool, hands_over: bool) {
         self.look_at_signals(cx);
-        let has_woken = makes_pass && (self.wakes.has_woken() || !self.pass.slots.is_empty());
-        if has_woken && !self.poll_woken(cx) {
-            self.last_turn = LastTurn::CutShort;
-        } else if self.fill(cx, starts, hands_over) {
-            (self.pace.unfilled, self.last_turn) = (false, LastTurn::Complete);
-        } else {
-            self.pace.unfilled = true;
-            let is_starved = has_woken && self.pass.ran_dry_at == self.pass.polls;
-            self.last_turn = if is_starved { LastTurn::StartsStarved } else { LastTurn::CutShort };
+        let makes_pass = !is_starved || !self.pass_is_enough();
+        if !St::HAS_STAGES {
+            return self.pass_and_fill(cx, starts, makes_pass, hands_over);
         }
+        match self.look_upstream(cx, !(is_starved && self.pass_is_fresh())) {
+            (Tended::Busy, _) => self.pace.cut_short(),
+            (_, budget) => budget.run(|| self.pass_and_fill(cx, starts, makes_pass, hands_over)),
+        }
+    }
+
+    #[inline(always)]
+    fn pass_and_fill(
+        &mut self,
+        cx: &mut Context<'_>,
+        starts: Starts,
+        makes_pass: bool,
+        hands_over: bool,
+    ) {
+        let has_woken = makes_pass && self.has_woken();
+        if has_woken && !self.poll_woken(cx) {
+            self.pace.cut_short();
+        } else {
+            let is_filled = self.fill(cx, starts, hands_over);
+            self.tend(cx, Chore::Refill);
+            self.pace.end_turn(is_filled, has_woken);
+        }
+    }
+
+    /// The passes of a pipeline come one after the other, so the earlier stages begin none while this
+    /// one's is under way. Otherwise busy stages might never all be done in one turn.
+    #[inline(always)]
+    pub(super) fn look_upstream(
+        &mut self,
+        cx: &mut Context<'_>,
+        makes_pass: bool,
+    ) -> (Tended, Leftover) {
+        let makes_pass = makes_pass && (self.pass.slots.is_empty() || !self.pass_is_fresh());
+        Leftover::after(|| self.tend(cx, Chore::Look { makes_pass }))
+    }
+
+    /// Has the earlier stages do a chore, and ends the batch if one of them has broken down.
+    #[inline(always)]
+    pub(super) fn tend(&mut self, cx: &mut Context<'_>, chore: Chore) -> Tended {
+        let tended = self.feed.tend(cx, chore);
+        if tended == Tended::Broken {
+            self.end_after_breakdown(cx);
+        }
+        tended
+    }
+
+    #[inline(always)]
+    pub(super) fn has_woken(&self) -> bool {
+        self.wakes.has_woken() || !self.pass.slots.is_empty()
     }
 
     /// Finishes the pass under way, or makes a new one. Returns false if the budget runs out first.
     #[inline(never)]
-    fn poll_woken(&mut self, cx: &mut Context<'_>) -> bool {
-        let mut repolls = Repolls::after(self.pass.polls);
+    pub(super) fn poll_woken(&mut self, cx: &mut Context<'_>) -> bool {
+        let mut repolls = self.pace.repolls();
         loop {
             if self.pass.slots.is_empty() {
                 self.begin_pass();
             }
             while let Some(&slot) = self.pass.slots.last() {
-                if !repolls.allow(self.pass.polls) {
+                if !self.pace.spend_repoll(&repolls) {
                     return false;
                 }
                 self.pass.slots.pop();
-                self.pass.polls += 1;
                 if let Poll::Ready((ticket, output)) = self.slots.poll(slot as usize) {
                     self.finish(slot as usize, ticket, output);
-                    continue;
-                }
-                repolls.last_was_idle();
-                if !coop::has_budget() {
-                    self.pass.ran_dry_at = self.pass.polls;
-                    if self.rules.any() && self.pass.polls != self.pass.second_try {
-                        self.try_again(slot as usize);
-                    }
+                } else if self.pace.repoll_was_idle(&mut repolls) && self.rules.any() {
+                    self.try_again(slot as usize);
                 }
             }
             if self.pass_is_enough() {
@@ -128,7 +144,7 @@ where
 
     #[inline(always)]
     fn begin_pass(&mut self) {
-        self.slots.promote(self.pass.polls, &self.wakes);
+        self.slots.promote(self.pace.polls(), &self.wakes);
         // Both in one step, since growing by doubling shows in a short batch.
         if self.pass.slots.capacity() < self.slots.peak() {
             self.pass.slots = Vec::with_capacity(self.slots.peak().next_power_of_two());
@@ -138,11 +154,16 @@ where
         self.pass.began = Some(self.delivery.handed);
     }
 
-    /// A pass from before the last handover misses what happened while the consumer was away. A
-    /// rule has to see that before anything starts.
+    /// A pass from before the last handover misses what happened while the consumer was away.
+    #[inline]
+    fn pass_is_fresh(&self) -> bool {
+        self.pass.began == Some(self.delivery.handed)
+    }
+
+    /// A rule has to see all of that before anything starts.
     #[inline]
     fn pass_is_enough(&self) -> bool {
-        self.pass.began == Some(self.delivery.handed) || !self.rules.any()
+        self.pass_is_fresh() || !self.rules.any()
     }
 
     /// Tokio's budget ran out inside this job, perhaps just short of its failure. So it is the
@@ -150,14 +171,18 @@ where
     #[cold]
     fn try_again(&mut self, slot: usize) {
         self.pass.slots.push(slot as u32);
-        self.pass.second_try = self.pass.polls + 1;
+        self.pace.next_is_second_try();
     }
 
     /// Returns false if the budget runs out before the room does.
     #[inline(always)]
-    fn fill(&mut self, cx: &mut Context<'_>, mut starts: Starts, hands_over: bool) -> bool {
-        // A plain source that has ended is found by the offer, which has to look anyway.
-        while self.has_room() && (!St::HOLDS_ITEMS || self.feed.is_live()) {
+    pub(super) fn fill(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut starts: Starts,
+        hands_over: bool,
+    ) -> bool {
+        while self.has_room() {
             if !starts.spend() {
                 return !self.feed.is_live();
             }
@@ -176,12 +201,12 @@ where
     #[inline(always)]
     fn has_room(&self) -> bool {
         // The outputs that fill an ordered window may all wait for an item that has not started.
-        let may_close_gap = St::HOLDS_ITEMS && self.delivery.order == Order::Source;
+        let may_close_gap = St::LEAVES_GAPS && self.delivery.order == Order::Source;
         self.ledger.has_room() || may_close_gap && self.ledger.has_free_slot()
     }
 
     #[inline(always)]
-    fn room(&self, hands_over: bool) -> Room {
+    pub(super) fn room(&self, hands_over: bool) -> Room {
         Room {
             slot: self.slots.next_free(),
             started: self.ledger.started,
@@ -193,24 +218,31 @@ where
     }
 
     #[inline(always)]
-    fn start(&mut self, position: u64, mut job: Fut) {
+    pub(super) fn start(&mut self, position: u64, mut job: Fut) {
         let ticket = Ticket { position, id: self.view.label(&mut job, position) };
         self.ledger.count_start();
         let slot = self.slots.next_free();
-        match self.slots.start(job, ticket, &mut self.wakes) {
-            Poll::Ready((ticket, output)) => self.finish(slot, ticket, output),
-            Poll::Pending if self.rules.any() && !coop::has_budget() => {
-                // That one poll must not count as a pass over the woken jobs.
-                self.pass.began = None;
-                self.try_again(slot);
-            }
-            Poll::Pending => {}
+        let poll = self.slots.start(job, ticket, &mut self.wakes);
+        self.feed.tell(St::started);
+        if let Poll::Ready((ticket, output)) = poll {
+            return self.finish(slot, ticket, output);
+        }
+        if St::LEAVES_GAPS {
+            self.slots.started_late(position, slot);
+        }
+        if let Some(watch) = &mut self.watch {
+            watch.started(slot, position);
+        }
+        if self.rules.any() && !coop::has_budget() {
+            // That one poll must not count as a pass over the woken jobs.
+            self.pass.began = None;
+            self.try_again(slot);
         }
     }
 
     /// Any job's poll can take long, or fire a signal, and the next start must not miss that.
     #[inline(always)]
-    fn look_again(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn look_again(&mut self, cx: &mut Context<'_>) {
         if self.signals.is_some() && self.has_room() && self.feed.is_live() {
             self.look_at_signals(cx);
         }
@@ -219,10 +251,21 @@ where
     #[inline(always)]
     fn finish(&mut self, slot: usize, ticket: Ticket<Id>, output: Out) {
         let position = ticket.position;
+        // A rule may panic, so the job is on the books first.
         self.ledger.ended += 1;
-        if let Some(trigger) = self.rules.judge(self.delivery.finished(ticket, output)) {
-            self.fire(trigger, Some(position));
+        let output = self.delivery.finished(ticket, output);
+        match self.rules.judge(output, || self.feed.ask(|source| source.tries(slot)).flatten()) {
+            Some(Verdict::Retry(delay)) => return self.retry(slot, position, delay),
+            Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
+            None => {}
         }
-        self.feed.finished(slot);
+        self.feed.tell(|source| source.finished(slot, position));
+    }
+
+    #[cold]
+    fn retry(&mut self, slot: usize, position: u64, delay: std::time::Duration) {
+        let _output = self.delivery.take_back(position);
+        self.ledger.count_retried();
+        self.feed.with(|source| source.retry(slot, delay));
     }
 }

@@ -1,35 +1,39 @@
-//! A schedule as the engine's source: it pulls from the stream, and makes jobs, as its policy says.
+//! A schedule as the engine's source: it pulls from its intake, and makes jobs, as its policy says.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use futures_core::Stream;
-
-use super::Schedule;
-use super::policy::Choice;
+use super::{Intake, Schedule};
 use crate::TryJob;
-use crate::shared_limit::nesting::{self, Inside};
-use crate::source::{Closing, Hooks, Offer, Room, Source, Supply};
+use crate::engine::source::{Chore, Closing, Hooks, Offer, Room, Source, Supply, Tended};
+use crate::monitor::Bottleneck;
+use crate::shared_limit::nesting::{self, Inside, Role};
 
 impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY> {
-    const HOLDS_ITEMS: bool = true;
+    const LEAVES_GAPS: bool = true;
 
     type InTurn = Inside;
 
     #[inline]
-    fn supply(&self) -> Supply {
-        if !self.policy.is_open() {
-            if self.policy.has_next() { Supply::Live } else { Supply::Done }
-        } else if self.stream.is_some() || self.policy.waiting() > 0 {
-            Supply::Live
-        } else {
-            Supply::Idle
-        }
+    fn stock(&self) -> Option<(Supply, usize)> {
+        let waiting = self.policy.waiting.len();
+        let supply = match &self.policy.wanted {
+            Some(wanted) if wanted.wants_any() => Supply::Live,
+            Some(_) => Supply::Done,
+            None if self.intake.is_some() || waiting > 0 => Supply::Live,
+            None => Supply::Idle,
+        };
+        Some((supply, waiting))
+    }
+
+    fn obstacle(&self) -> Bottleneck {
+        self.policy.obstacle
     }
 
     #[inline]
-    fn waiting(&self) -> usize {
-        self.policy.waiting()
+    fn earlier_work(&self) -> u64 {
+        self.earlier_work
     }
 
     #[inline(always)]
@@ -38,151 +42,207 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
     }
 
     #[inline(always)]
-    fn finished(self: Pin<&mut Self>, slot: usize) {
-        self.policy().finished(slot);
+    fn started(self: Pin<&mut Self>) {
+        self.policy().waiting.started();
     }
 
     #[inline]
-    fn released(self: Pin<&mut Self>) {
-        self.policy().released();
+    fn tries(&self, slot: usize) -> Option<u32> {
+        self.policy.tries(slot)
+    }
+
+    fn retry(self: Pin<&mut Self>, slot: usize, delay: Duration) {
+        self.policy().retry(slot, delay);
+    }
+
+    #[inline(always)]
+    fn finished(self: Pin<&mut Self>, slot: usize, position: u64) {
+        self.policy().finished(slot, position);
     }
 
     #[inline]
-    fn step_aside(self: Pin<&mut Self>) {
-        self.policy().step_aside();
+    fn released(self: Pin<&mut Self>, outputs: u64) {
+        self.policy().released(outputs);
     }
 
-    fn close(self: Pin<&mut Self>, closing: Closing) {
+    #[inline]
+    fn step_aside(self: Pin<&mut Self>) -> bool {
+        self.policy().step_aside()
+    }
+
+    fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
         let mut this = self.project();
-        let may_start_more = this.policy.close(closing);
+        this.policy.close(closing);
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
+        let may_start_more = this.policy.wanted.as_ref().is_some_and(|wanted| wanted.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);
-        this.stream.set(None);
+        this.intake.set(None);
+        true
     }
 }
 
-/// The two forms differ only in these: `sort` tells an item from a job that is made already, and
-/// `make` calls the closure.
-impl<St: Stream, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
-    #[inline(always)]
-    fn offer_with(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        room: Room,
-        sort: impl FnOnce(St::Item) -> Result<Item, Fut>,
-        make: impl FnOnce(&mut F, Item) -> Fut,
-    ) -> Offer<Fut> {
-        let policy = self.as_mut().policy();
-        let mut choice = Choice::NoItem;
-        if policy.waiting() > 0 {
-            choice = policy.choose(room, cx.waker());
-            if matches!(choice, Choice::NoItem) && policy.admit_due() {
-                return Offer::Again;
-            }
-        }
-        if matches!(choice, Choice::NoItem) {
-            let pulled = if policy.may_pull(room) { self.as_mut().pull(cx) } else { Poll::Pending };
-            let policy = self.as_mut().policy();
-            choice = match pulled.map(|pulled| pulled.map(sort)) {
-                Poll::Ready(Some(Ok(item))) => policy.pulled(item, room, cx.waker()),
-                Poll::Ready(Some(Err(job))) => {
-                    return Offer::Job { position: policy.pulled_failure(room), job };
-                }
-                Poll::Pending if policy.delayed.poll_due(cx).is_pending() => Choice::Wait,
-                Poll::Ready(None) | Poll::Pending => Choice::NoItem,
-            };
-        }
-        match choice {
-            Choice::Start { position, item } => {
-                let job = self.project().job.as_mut().expect("kept while an item may start");
-                Offer::Job { position, job: make(job, item) }
-            }
-            Choice::Wait => Offer::Nothing,
-            Choice::NoItem => Offer::Again,
-        }
-    }
+/// All in which `schedule` and `try_schedule` differ.
+pub(crate) trait Form<Pulled> {
+    type Item;
+    type Make;
+    type Job;
 
-    /// Gives `None` once, and then `Pending` for good.
-    #[inline(always)]
-    fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<St::Item>> {
-        let mut this = self.project();
-        let Some(stream) = this.stream.as_mut().as_pin_mut() else { return Poll::Pending };
-        let is_on_stack = !this.policy.claims().is_empty();
-        let mark = |is_in_source| {
-            if is_on_stack {
-                nesting::set_in_source(is_in_source);
-            }
-        };
-        mark(true);
-        let pulled = stream.poll_next(cx);
-        mark(false);
-        if matches!(pulled, Poll::Ready(None)) {
-            this.stream.set(None);
-        }
-        pulled
-    }
+    /// Tells an item from an error, which is a job already.
+    fn sort(pulled: Pulled) -> Result<Self::Item, Self::Job>;
 
-    fn confirm_end_with(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        sort: impl FnOnce(St::Item) -> Option<Item>,
-    ) -> bool {
-        let says_empty = |stream: &St| stream.size_hint().1 == Some(0);
-        if self.policy.waiting() == 0 && self.stream.as_ref().is_some_and(says_empty) {
-            if let Poll::Ready(Some(Some(item))) = self.as_mut().pull(cx).map(|item| item.map(sort))
-            {
-                self.policy().arrive(item);
-            }
-        }
-        false
-    }
-
-    /// The consumer can always push more.
-    fn items_left(&self) -> (usize, Option<usize>) {
-        let in_stream = self.stream.as_ref().map_or(0, |stream| stream.size_hint().0);
-        (in_stream.saturating_add(self.policy.waiting()), None)
-    }
+    fn make(job: &mut Self::Make, item: Self::Item) -> Self::Job;
 }
 
-impl<St, Item, F, Fut> Source for Schedule<St, Item, F, Fut, false>
-where
-    St: Stream<Item = Item>,
-    F: FnMut(Item) -> Fut,
-{
+impl<St, Item, F: FnMut(Item) -> Fut, Fut> Form<Item> for Schedule<St, Item, F, Fut, false> {
+    type Item = Item;
+    type Make = F;
     type Job = Fut;
 
     #[inline(always)]
-    fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
-        self.offer_with(cx, room, Ok, |job, item| job(item))
+    fn sort(item: Item) -> Result<Item, Fut> {
+        Ok(item)
     }
 
-    fn jobs_left(&self) -> (usize, Option<usize>) {
-        self.items_left()
-    }
-
-    fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool {
-        self.confirm_end_with(cx, Some)
+    #[inline(always)]
+    fn make(job: &mut F, item: Item) -> Fut {
+        job(item)
     }
 }
 
-impl<St, Item, F, Fut, E> Source for Schedule<St, Item, F, TryJob<Fut, E>, true>
-where
-    St: Stream<Item = Result<Item, E>>,
-    F: FnMut(Item) -> Fut,
+impl<St, Item, F: FnMut(Item) -> Fut, Fut, E> Form<Result<Item, E>>
+    for Schedule<St, Item, F, TryJob<Fut, E>, true>
 {
+    type Item = Item;
+    type Make = F;
     type Job = TryJob<Fut, E>;
 
     #[inline(always)]
-    fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job> {
-        let sort = |pulled: St::Item| pulled.map_err(|error| TryJob::new(Err(error)));
-        self.offer_with(cx, room, sort, |job, item| TryJob::new(Ok(job(item))))
+    fn sort(pulled: Result<Item, E>) -> Result<Item, Self::Job> {
+        pulled.map_err(|error| TryJob::new(Err(error)))
     }
 
+    #[inline(always)]
+    fn make(job: &mut F, item: Item) -> Self::Job {
+        TryJob::new(Ok(job(item)))
+    }
+}
+
+impl<St: Intake, Item, F, Fut, const TRY: bool> Source for Schedule<St, Item, F, Fut, TRY>
+where
+    Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+{
+    type Job = Fut;
+
+    const HAS_STAGES: bool = St::HAS_STAGES;
+
+    /// The window reads only if no item is next. With priorities it reads first, since any item may be.
+    #[inline(always)]
+    fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
+        if self.stock().is_some_and(|(supply, _)| supply != Supply::Live) {
+            return Offer::Nothing;
+        }
+        let waiting = &mut self.as_mut().policy().waiting;
+        if waiting.catch_up() {
+            return Offer::Again;
+        }
+        let reads_first = waiting.priority_of.is_some();
+        let mut next = if reads_first { None } else { waiting.take_next() };
+        let mut unread = None;
+        if next.is_none() && self.intake.is_some() {
+            unread = self.policy.may_pull(room).err();
+            match if unread.is_none() { self.as_mut().pull(cx) } else { Poll::Pending } {
+                Poll::Ready(Some(Ok(item))) if !reads_first => {
+                    next = self.as_mut().policy().waiting.arrive(item);
+                    if next.is_none() {
+                        return Offer::Again;
+                    }
+                }
+                Poll::Ready(pulled) => return self.keep(pulled),
+                Poll::Pending if St::HAS_STAGES && unread.is_none() => {
+                    match self.as_mut().tend(cx, Chore::Refill) {
+                        Tended::Stirred => return Offer::Again,
+                        Tended::Broken => return Offer::Nothing,
+                        Tended::Quiet | Tended::Busy => {}
+                    }
+                }
+                Poll::Pending => {}
+            }
+        }
+        let this = self.project();
+        if reads_first {
+            next = this.policy.waiting.take_next();
+        }
+        let Some((position, item)) = this.policy.admit(next, unread, room, cx.waker()) else {
+            return Offer::Nothing;
+        };
+        let job = this.job.as_mut().expect("kept while an item may start");
+        Offer::Job { position, job: Self::make(job, item) }
+    }
+
+    /// The consumer can always push more.
     fn jobs_left(&self) -> (usize, Option<usize>) {
-        self.items_left()
+        let in_intake = self.intake.as_ref().map_or(0, |intake| intake.items_left().0);
+        (in_intake.saturating_add(self.policy.waiting.len()), None)
     }
 
-    fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool {
-        self.confirm_end_with(cx, Result::ok)
+    fn confirm_end(mut self: Pin<&mut Self>, cx: &mut Context<'_>, _: Room) -> Offer<Fut> {
+        let says_empty = |intake: &St| intake.items_left().1 == Some(0);
+        if self.policy.waiting.len() == 0 && self.intake.as_ref().is_some_and(says_empty) {
+            if let Poll::Ready(pulled) = self.as_mut().pull(cx) {
+                return self.keep(pulled);
+            }
+        }
+        Offer::Nothing
+    }
+
+    #[inline(always)]
+    fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> Tended {
+        let mut this = self.project();
+        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Tended::Quiet };
+        // Only these two chores poll anything, and only they are sure to come inside a turn.
+        let is_in_turn = matches!(chore, Chore::Look { .. } | Chore::Refill);
+        let claims = if is_in_turn { this.policy.claims() } else { &[] };
+        let (tended, work) = nesting::in_role(claims, Role::Tending, || intake.tend(cx, chore));
+        *this.earlier_work = work.max(*this.earlier_work);
+        if chore == Chore::Refill
+            && this.intake.as_ref().as_pin_ref().is_some_and(|it| it.has_ended())
+        {
+            this.intake.set(None);
+        }
+        tended
+    }
+
+    fn take_breakdown(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
+        let this = self.project();
+        let job = Self::sort(this.intake.as_pin_mut()?.take_error()?).err()?;
+        Some((this.policy.admit_failure(), job))
+    }
+}
+
+impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+    /// Gives `None` once, and then `Pending` for good.
+    #[inline(always)]
+    fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Item, Fut>>>
+    where
+        St: Intake,
+        Self: Form<St::Item, Item = Item, Job = Fut>,
+    {
+        let mut this = self.project();
+        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Poll::Pending };
+        let pulled = nesting::in_role(this.policy.claims(), Role::Source, || intake.pull(cx));
+        if matches!(pulled, Poll::Ready(None)) {
+            this.intake.set(None);
+        }
+        pulled.map(|pulled| pulled.map(Self::sort))
+    }
+
+    /// An item waits, and an error starts at once.
+    fn keep(self: Pin<&mut Self>, pulled: Option<Result<Item, Fut>>) -> Offer<Fut> {
+        match pulled {
+            Some(Ok(item)) => self.policy().waiting.add(item),
+            Some(Err(job)) => return Offer::Job { position: self.policy().admit_failure(), job },
+            None => {}
+        }
+        Offer::Again
     }
 }

@@ -19,10 +19,12 @@ struct Frame {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+pub(crate) enum Role {
     /// The window is polling its jobs, or anything else but its source.
     Jobs,
     Source,
+    /// It is turning its earlier stages, which it does whether or not it has room.
+    Tending,
     /// One more limit of the window in the frame above.
     SameWindow,
     /// Has no limit. What is polled above this moves even when the sources below it are not polled.
@@ -32,36 +34,36 @@ enum Role {
 /// Takes its frames off the stack when it is dropped.
 #[derive(Default)]
 pub(crate) struct Inside {
-    has_frames: bool,
-    /// How many frames it has added below the top. If it was nested, the first is the old top.
-    moved: usize,
-    was_nested: bool,
+    /// The top before, if it has added frames.
+    outer: Option<Option<Frame>>,
+    /// How many frames it has added below the top.
+    added: usize,
+}
+
+/// The frames below the top are lost while a thread ends, and then only the top is checked.
+fn below<T: Default>(action: impl FnOnce(&mut Vec<Frame>) -> T) -> T {
+    BELOW.try_with(|stack| action(&mut stack.borrow_mut())).unwrap_or_default()
 }
 
 impl Inside {
     #[inline(always)]
     fn new(limit: usize, role: Role) -> Self {
-        let below = TOP.replace(Some(Frame { limit, role }));
-        if let Some(frame) = below {
-            BELOW.with_borrow_mut(|stack| stack.push(frame));
+        let outer = TOP.replace(Some(Frame { limit, role }));
+        if let Some(frame) = outer {
+            below(|stack| stack.push(frame));
         }
-        Self { has_frames: true, moved: below.is_some().into(), was_nested: below.is_some() }
-    }
-
-    #[inline(never)]
-    fn unwind(&self) {
-        let lowest = BELOW.with_borrow_mut(|stack| stack.drain(stack.len() - self.moved..).next());
-        TOP.set(lowest.filter(|_| self.was_nested));
+        Self { outer: Some(outer), added: outer.is_some().into() }
     }
 }
 
 impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.moved > 0 {
-            self.unwind();
-        } else if self.has_frames {
-            TOP.set(None);
+        if let Some(outer) = self.outer {
+            TOP.set(outer);
+            if self.added > 0 {
+                below(|stack| stack.truncate(stack.len() - self.added));
+            }
         }
     }
 }
@@ -80,13 +82,14 @@ fn check_from(top: Frame, claims: &[Claim]) {
         is_driven |= frame.role == Role::Driven;
         role = if frame.role == Role::SameWindow { role } else { frame.role };
         claims.iter().any(|claim| claim.limit.id() == frame.limit)
+            && role != Role::Tending
             && !(is_driven && role == Role::Source)
     };
     assert!(
-        !is_dangerous(&top) && !BELOW.with_borrow(|stack| stack.iter().rev().any(is_dangerous)),
+        !is_dangerous(&top) && !below(|stack| stack.iter().rev().any(is_dangerous)),
         "this waits for a shared limit inside a job or the source of a window under that same \
          limit, which can deadlock: limit the inner work only, `push` it to the outer window, or \
-         `drive` the upstream window"
+         join the windows with `stage` or `drive`"
     );
 }
 
@@ -98,8 +101,8 @@ pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
     let mut inside = Inside::new(first.limit.id(), Role::Jobs);
     if !others.is_empty() {
         let frame = |claim: &Claim| Frame { limit: claim.limit.id(), role: Role::SameWindow };
-        BELOW.with_borrow_mut(|stack| stack.extend(others.iter().map(frame)));
-        inside.moved += others.len();
+        below(|stack| stack.extend(others.iter().map(frame)));
+        inside.added += others.len();
     }
     inside
 }
@@ -109,9 +112,16 @@ pub(crate) fn enter_driven() -> Inside {
     Inside::new(0, Role::Driven)
 }
 
-/// Only for the window whose turn is the innermost on the stack.
+/// Only for the window whose turn is the innermost on the stack, with its `claims`.
 #[inline(always)]
-pub(crate) fn set_in_source(is_in_source: bool) {
-    let role = if is_in_source { Role::Source } else { Role::Jobs };
-    TOP.set(TOP.get().map(|top| Frame { role, ..top }));
+pub(crate) fn in_role<T>(claims: &[Claim], role: Role, call: impl FnOnce() -> T) -> T {
+    let set = |role| {
+        if !claims.is_empty() {
+            TOP.set(TOP.get().map(|top| Frame { role, ..top }));
+        }
+    };
+    set(role);
+    let value = call();
+    set(Role::Jobs);
+    value
 }

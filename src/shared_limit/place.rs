@@ -4,8 +4,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 
 use super::SharedLimit;
-use super::line::{AfterUnlock, Rank};
-use crate::sync::lock;
+use super::line::Refusal;
+use super::rate::GRAIN;
+use super::waiter::{AfterUnlock, Rank};
+use crate::clock::{Alarm, Instant};
 
 static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 
@@ -21,117 +23,150 @@ pub(crate) struct Claim {
 pub(crate) struct Place {
     /// Its seniority, from when it first has to wait until it is served.
     ticket: Option<u64>,
+    pub(super) is_urgent: bool,
     /// It stands in the lines of this many claims, from the first.
     lines: usize,
+    alarm: Alarm,
+    /// The rate that it last took from while others stood in line, and when.
+    owes_turn: Option<(usize, Instant)>,
 }
 
 impl Place {
-    /// Takes all of the claims at once, or none. In that case `waker` is woken when there is reason
-    /// to try again. With no waker it stays out of the lines, but has its seniority from now.
+    /// Takes all of the claims at once, or else names one that it has to wait for. `waker` is then woken
+    /// when there is reason to try again. With none it stays out of the lines, but has its seniority
+    /// from now.
     #[inline(always)]
-    pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> bool {
-        // The usual case: one limit, and nobody in its line.
-        if let [Claim { limit, weight }] = claims {
-            let mut line = lock(&limit.line);
-            if line.is_empty() {
-                if line.fits(0, *weight) {
-                    line.take(*weight);
-                    self.ticket = None;
-                    return true;
-                } else if waker.is_none() && self.ticket.is_some() {
-                    return false;
-                }
-            }
+    pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
+        if matches!(claims, [Claim { limit, weight }] if limit.line.try_take(*weight)) {
+            self.ticket = None;
+            return Ok(());
         }
         self.take_in_line(claims, waker)
     }
 
     #[inline(never)]
-    fn take_in_line(&mut self, claims: &[Claim], waker: Option<&Waker>) -> bool {
+    fn take_in_line(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
+        if self.owes_turn.is_some() {
+            self.give_way(claims, waker)?;
+        }
         loop {
             let mut after = AfterUnlock::default();
-            let Err(may_push_in) = self.take_from(claims, 0, &mut after) else {
-                *self = Self::default();
+            let Err((index, refusal)) = self.take_from(claims, 0, &mut after) else {
+                (self.ticket, self.lines) = (None, 0);
+                self.alarm.clear();
                 after.run();
-                return true;
+                return Ok(());
             };
-            self.ticket.get_or_insert_with(|| NEXT_TICKET.fetch_add(1, Relaxed));
-            let is_worth_standing = waker.is_some() || may_push_in;
-            if !is_worth_standing || !self.stand(claims, waker.unwrap_or(Waker::noop())) {
-                if waker.is_none() {
-                    self.step_aside(claims);
-                }
-                return false;
+            self.ticket.get_or_insert_with(new_ticket);
+            if waker.is_some() || refusal == Refusal::Outside {
+                self.stand(claims, waker)?;
+            } else {
+                self.step_aside(claims);
+                return Err(index);
             }
         }
     }
 
-    /// Gives back `weight` to the limit of claim `index`. If this place stands in its line, the
-    /// owner must go on to try for it or to step aside.
-    #[inline(always)]
-    pub(crate) fn give_back(&self, claims: &[Claim], index: usize, weight: usize) {
-        claims[index].limit.give_back(weight, || Some(self.rank(&claims[index])));
+    /// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. So a
+    /// window that has just taken from one goes behind the others and yields, before it takes more.
+    fn give_way(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
+        let is_owed = |&(index, at): &(usize, Instant)| {
+            Instant::now().saturating_duration_since(at) < GRAIN
+                && claims[index].limit.waiters() > 0
+        };
+        self.owes_turn = self.owes_turn.filter(is_owed);
+        let Some((index, _)) = self.owes_turn else { return Ok(()) };
+        self.ticket.get_or_insert_with(new_ticket);
+        if let Some(waker) = waker {
+            self.owes_turn = None;
+            self.stand(claims, Some(waker))?;
+            waker.wake_by_ref();
+        }
+        Err(index)
     }
 
-    /// Leaves every line, and keeps its seniority.
+    /// Gives back `weight` to the limit of `claim`. If this place stands in its line, the owner must go
+    /// on to try for it or to step aside.
+    #[inline(always)]
+    pub(crate) fn give_back(&self, claim: &Claim, weight: usize) {
+        claim.limit.give_back(weight, || Some(self.rank(claim)));
+    }
+
+    /// Leaves every line, and keeps its seniority. Returns whether it stood in one.
     #[inline]
-    pub(crate) fn step_aside(&mut self, claims: &[Claim]) {
-        if self.lines > 0 {
+    pub(crate) fn step_aside(&mut self, claims: &[Claim]) -> bool {
+        let stood = self.lines > 0;
+        if stood {
+            self.alarm.clear();
             self.leave_after(claims, 0);
         }
+        stood
     }
 
-    /// Takes the claims whose limits have an id above `done`, with all of their locks held. Or else
-    /// says whether the limit that refused has reserved its capacity for juniors.
+    pub(super) fn has_waited(&self) -> bool {
+        self.ticket.is_some()
+    }
+
+    /// Takes the claims whose limits have an id above `done`, with all of their locks held.
     fn take_from(
-        &self,
+        &mut self,
         claims: &[Claim],
         done: usize,
         after: &mut AfterUnlock,
-    ) -> Result<(), bool> {
+    ) -> Result<(), (usize, Refusal)> {
         let rest = claims.iter().enumerate().filter(|(_, claim)| claim.limit.id() > done);
         let Some((index, claim)) = rest.min_by_key(|(_, claim)| claim.limit.id()) else {
             return Ok(());
         };
         let (mut line, rank, stands) =
-            (lock(&claim.limit.line), self.rank(claim), index < self.lines);
-        let is_in_front = line.is_in_front(rank);
-        if !(if stands { is_in_front } else { line.is_free(rank, claim.weight) }) {
-            return Err(is_in_front);
-        }
+            (claim.limit.line.lock(), self.rank(claim), index < self.lines);
+        line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
         self.take_from(claims, claim.limit.id(), after)?;
-        line.take(claim.weight);
+        let start = line.take(claim.weight);
         if stands {
-            line.leave(rank, after);
-        } else {
+            line.leave(rank, true, after);
+        }
+        if !line.is_empty() {
             line.settle(after);
+            self.owes_turn = start.map(|at| (index, at)).or(self.owes_turn);
         }
         Ok(())
     }
 
-    /// Stands in each line up to the first that cannot serve it. Returns whether all of them can.
-    fn stand(&mut self, claims: &[Claim], waker: &Waker) -> bool {
-        for (claim, lines) in claims.iter().zip(1..) {
-            let (rank, waker) = (self.rank(claim), waker.clone());
-            self.lines = self.lines.max(lines);
-            if !claim.limit.change(|line, after| line.stand(rank, claim.weight, waker, after)) {
-                self.leave_after(claims, lines);
-                return false;
+    /// Stands in each line up to the first that cannot serve it, and names that one. With no waker it
+    /// stays only if all of them can.
+    fn stand(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
+        for (index, claim) in claims.iter().enumerate() {
+            let (rank, own) = (self.rank(claim), waker.unwrap_or(Waker::noop()).clone());
+            self.lines = self.lines.max(index + 1);
+            let verdict =
+                claim.limit.change(|line, after| line.stand(rank, claim.weight, own, after));
+            if let Err(refusal) = verdict {
+                self.leave_after(claims, waker.map_or(0, |_| index + 1));
+                match (refusal, waker) {
+                    (Refusal::Until(at), Some(waker)) => self.alarm.set(at, waker),
+                    _ => self.alarm.clear(),
+                }
+                return Err(index);
             }
         }
-        true
+        Ok(())
     }
 
     fn leave_after(&mut self, claims: &[Claim], kept: usize) {
         while self.lines > kept {
             self.lines -= 1;
             let (claim, rank) = (&claims[self.lines], self.rank(&claims[self.lines]));
-            claim.limit.change(|line, after| line.leave(rank, after));
+            claim.limit.change(|line, after| line.leave(rank, false, after));
         }
     }
 
     #[inline]
     fn rank(&self, claim: &Claim) -> Rank {
-        Rank::new(self.ticket, claim.weight)
+        Rank::new(self.ticket, claim.weight, self.is_urgent)
     }
+}
+
+fn new_ticket() -> u64 {
+    NEXT_TICKET.fetch_add(1, Relaxed)
 }

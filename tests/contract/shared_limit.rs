@@ -100,7 +100,8 @@ fn a_lower_capacity_takes_back_what_was_reserved_and_0_pauses_every_weight() {
     limit.set_capacity(1);
     assert!(line[0].poll().is_none(), "more than the capacity is in use");
     drop(held);
-    assert_eq!(format!("{limit:?}"), "SharedLimit { capacity: 1, in_use: 0 }");
+    let shown = "SharedLimit { capacity: 1, in_use: 0, waiters: 2, reserved: 2 }";
+    assert_eq!(format!("{limit:?}"), shown);
     assert_eq!(format!("{:?}", line[0].poll().unwrap()), "Permit { weight: 0, .. }");
     assert_eq!(format!("{:?}", line[0].0), "Acquire { .. }");
     assert!(panic_message(|| line[0].poll()).contains("call `acquire`"));

@@ -1,0 +1,178 @@
+//! The earlier stages of a pipeline, with a stream of the caller's between them and the next one.
+//!
+//! # Invariants
+//!
+//! 1. Only `Adapted` makes the window work. `Staged` takes what is ready, and so needs no bounds.
+//! 2. `Staged` takes no `Err`, and answers `Pending` after a breakdown. So an adapter sees neither, and
+//!    cannot flush half a batch as if it were the last.
+//! 3. The window is dropped along with either of the two.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use futures_core::{FusedStream, Stream};
+use pin_project::pin_project;
+
+use super::Upstream;
+use crate::Window;
+use crate::engine::source::{Chore, Tended};
+use crate::schedule::Intake;
+use crate::sync::{Mutex, lock};
+
+/// The `Ok` values of the window `W`, as [`Window::stage_with`] gives them to its adapter.
+///
+/// It is always `Unpin`, and `Send` if the window is. Dropping it drops the window.
+#[must_use = "the earlier stages are dropped along with this"]
+pub struct Staged<W> {
+    link: Hold<W>,
+    is_terminated: bool,
+}
+
+/// The source of a schedule from [`Window::stage_with`]: the earlier window `W`, which it keeps turning,
+/// and the adapter's stream `S` of `Item`s.
+#[pin_project]
+pub struct Adapted<W, S, Item> {
+    #[pin]
+    stream: S,
+    /// What the stream gave when it was only asked to confirm its end.
+    peeked: Option<Option<Item>>,
+    link: Hold<W>,
+}
+
+struct Link<W> {
+    upstream: Option<Upstream<W>>,
+    /// Whoever waits for `Staged`.
+    reader: Option<Waker>,
+    /// The later stage is in a poll, and will see what is taken before it sleeps.
+    is_tended: bool,
+}
+
+struct Hold<W>(Arc<Mutex<Link<W>>>);
+
+impl<W> Drop for Hold<W> {
+    fn drop(&mut self) {
+        let mut link = lock(&self.0);
+        let (_upstream, reader) = (link.upstream.take(), link.reader.take());
+        drop(link);
+        // A `Staged` that has left the adapter must not wait for a window that is gone.
+        reader.filter(|_| Arc::strong_count(&self.0) > 1).into_iter().for_each(Waker::wake);
+    }
+}
+
+impl<W, S, Item> Adapted<W, S, Item> {
+    pub(super) fn new(upstream: Upstream<W>, adapt: impl FnOnce(Staged<W>) -> S) -> Self {
+        let link = Link { upstream: Some(upstream), reader: None, is_tended: false };
+        let link = Hold(Arc::new(Mutex::new(link)));
+        let stream = adapt(Staged { link: Hold(Arc::clone(&link.0)), is_terminated: false });
+        Self { stream, peeked: None, link }
+    }
+}
+
+impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
+    type Item = T;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        let this = self.get_mut();
+        let mut link = lock(&this.link.0);
+        let Link { upstream, reader, is_tended } = &mut *link;
+        let taken = upstream.as_mut().map_or(Poll::Ready(None), |it| it.take(Result::is_ok));
+        let _old = std::mem::replace(reader, taken.is_pending().then(|| cx.waker().clone()));
+        // Read from outside the adapter. The window has room now, or an `Err` is in the way.
+        if let Some(upstream) = upstream.as_ref().filter(|_| !*is_tended) {
+            if taken.is_ready() || upstream.has_answer() {
+                upstream.rouse();
+            }
+        }
+        drop(link);
+        this.is_terminated = matches!(taken, Poll::Ready(None));
+        taken.map(|output| output?.ok())
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let link = lock(&self.link.0);
+        (0, link.upstream.as_ref().is_none_or(Upstream::is_exhausted).then_some(0))
+    }
+}
+
+impl<St, Fut, T, E> FusedStream for Staged<Window<St, Fut, Result<T, E>>> {
+    fn is_terminated(&self) -> bool {
+        self.is_terminated
+    }
+}
+
+impl<St, Fut, T, E, S, Item> Intake for Adapted<Window<St, Fut, Result<T, E>>, S, Item>
+where
+    Window<St, Fut, Result<T, E>>: Stream,
+    S: Stream<Item = Item>,
+{
+    type Item = Result<Item, E>;
+
+    const HAS_STAGES: bool = true;
+
+    /// An `Err` goes round the adapter when that has nothing to give, so after what came before it.
+    #[inline]
+    fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let this = self.project();
+        let polled = this.peeked.take().map_or_else(|| this.stream.poll_next(cx), Poll::Ready);
+        if polled.is_ready() {
+            return polled.map(|item| item.map(Ok));
+        }
+        match lock(&this.link.0).upstream.as_mut().map(|upstream| upstream.take(Result::is_err)) {
+            Some(Poll::Ready(Some(Err(error)))) => Poll::Ready(Some(Err(error))),
+            _ => Poll::Pending,
+        }
+    }
+
+    fn items_left(&self) -> (usize, Option<usize>) {
+        (0, self.stream.size_hint().1.filter(|_| self.peeked.is_none()))
+    }
+
+    #[inline]
+    fn has_ended(&self) -> bool {
+        matches!(self.peeked, Some(None))
+    }
+
+    fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
+        let this = self.project();
+        let mut link = lock(&this.link.0);
+        let Link { upstream, reader, is_tended } = &mut *link;
+        *is_tended = matches!(chore, Chore::Look { .. } | Chore::Refill);
+        let mut tended =
+            upstream.as_mut().map_or((Tended::Quiet, 0), |it| Pin::new(it).tend(cx, chore));
+        // Within a turn, the later stage reads on with no wake of its own waker.
+        let needs_wake = |reader: &mut Waker| !*is_tended || !reader.will_wake(cx.waker());
+        let has_answer = upstream.as_ref().is_some_and(Upstream::has_answer);
+        let reader = reader.take_if(|reader| has_answer && needs_wake(reader));
+        drop(link);
+        reader.into_iter().for_each(Waker::wake);
+
+        // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
+        let is_worth_asking = chore == Chore::Refill && tended.0 != Tended::Broken;
+        if is_worth_asking && this.peeked.is_none() && this.stream.size_hint().1 == Some(0) {
+            if let Poll::Ready(item) = this.stream.poll_next(cx) {
+                (*this.peeked, tended.0) = (Some(item), Tended::Stirred);
+            }
+        }
+        tended
+    }
+
+    fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
+        let mut upstream = lock(&self.link.0).upstream.take()?;
+        Pin::new(&mut upstream).take_error()?.err().map(Err)
+    }
+}
+
+impl<W> fmt::Debug for Staged<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Staged").finish_non_exhaustive()
+    }
+}
+
+impl<W, S, Item> fmt::Debug for Adapted<W, S, Item> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Adapted").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,77 @@
+//! A turn in parts, as an earlier stage takes it. Each part is passed on to the stages before.
+//!
+//! The last stage asks for the parts, and it alone yields to the executor.
+
+use std::task::{Context, Waker};
+
+use super::jobs::Bell;
+use super::pace::{Opening, Starts};
+use super::source::{Chore, Source, Tended};
+use super::{Engine, View};
+
+impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
+where
+    St: Source<Job = Fut>,
+    Fut: Future<Output = Out>,
+    V: View<Fut, Out, Id>,
+{
+    #[inline(always)]
+    pub(super) fn do_chore(&mut self, chore: Chore, cx: &mut Context<'_>, task: &Waker) -> Tended {
+        match chore {
+            Chore::Look { makes_pass } => self.look(cx, makes_pass),
+            Chore::Refill => self.refill(cx),
+            Chore::Rest if self.sleep(cx, task) => Tended::Quiet,
+            Chore::Rest => Tended::Busy,
+            Chore::Leave => {
+                self.pass.began = None;
+                self.step_aside(cx)
+            }
+        }
+    }
+
+    /// `Quiet` means that a refill would find all as the last one left it.
+    #[inline(always)]
+    fn look(&mut self, cx: &mut Context<'_>, makes_pass: bool) -> Tended {
+        let _in_turn = self.feed.tell(St::begin_turn);
+        let (was_complete, before) =
+            (self.pace.is_complete(), (self.ledger.ended, self.feed.supply()));
+        if let Opening::Unusual { has_panicked: true, .. } = self.pace.begin_turn() {
+            self.end_after_panic();
+        }
+        self.look_at_signals(cx);
+        let pass = |this: &mut Self, cx: &mut Context<'_>| {
+            !(makes_pass && this.has_woken()) || this.poll_woken(cx)
+        };
+        let (earlier, is_done) = if St::HAS_STAGES {
+            let (earlier, budget) = self.look_upstream(cx, makes_pass);
+            (earlier, earlier != Tended::Busy && budget.run(|| pass(self, cx)))
+        } else {
+            (Tended::Quiet, pass(self, cx))
+        };
+        let is_quiet = !self.wakes.answer(Bell::Source)
+            && was_complete
+            && earlier == Tended::Quiet
+            && before == (self.ledger.ended, self.feed.supply());
+        if is_done && is_quiet {
+            self.pace.end_turn(true, false);
+            return Tended::Quiet;
+        }
+        self.pace.cut_short();
+        if is_done { Tended::Stirred } else { Tended::Busy }
+    }
+
+    #[inline(always)]
+    fn refill(&mut self, cx: &mut Context<'_>) -> Tended {
+        let _in_turn = self.feed.tell(St::begin_turn);
+        self.pace.begin_turn();
+        self.release();
+        self.look_again(cx);
+        let is_filled = self.fill(cx, Starts::FULL, false);
+        self.tend(cx, Chore::Refill);
+        self.pace.end_turn(is_filled, false);
+        if self.is_over() && !self.delivery.has_output() && !self.is_broken() {
+            self.terminate();
+        }
+        if is_filled { Tended::Stirred } else { Tended::Busy }
+    }
+}

@@ -1,0 +1,133 @@
+//! The window's side of the [stack](super::stack) of woken slots: it makes the wakers, takes what they
+//! have pushed, and goes to sleep.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::task::Waker;
+
+use super::stack::{ASLEEP, ASLEEP_REGULAR, AWAKE, BLOCK_LEN, Bell, Block, IDLE, is_slot};
+use super::wakers;
+
+/// Sleeps after which a window's task counts as regular. A short batch would not earn that back.
+pub(super) const SLEEPS_TO_REGULAR: u8 = 4;
+
+pub(crate) struct WakeQueue {
+    first: Arc<Block>,
+    others: Vec<Arc<Block>>,
+    /// What `Shared::regular_parent` points to.
+    regular_parent: Option<Arc<Waker>>,
+    sleeps: u8,
+}
+
+impl WakeQueue {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self { first: Block::new(0, None), others: Vec::new(), regular_parent: None, sleeps: 0 }
+    }
+
+    /// Makes the waker of a new slot. Indices must come in order, from 0.
+    #[inline]
+    pub(super) fn slot_waker(&mut self, index: usize) -> Waker {
+        if index / BLOCK_LEN > self.others.len() {
+            self.add_block(index);
+        }
+        wakers::lane(Arc::clone(self.block(index)), index % BLOCK_LEN)
+    }
+
+    #[cold]
+    fn add_block(&mut self, base: usize) {
+        let end = u32::try_from(base + BLOCK_LEN).ok().filter(|&end| is_slot(end));
+        end.expect("a window runs fewer than 2^32 - 16 jobs at once");
+        self.others.push(Block::new(base as u32, Some(Arc::clone(&self.first))));
+    }
+
+    /// Makes a waker for a slot that has one already. This one is dearer to make and cheaper to use.
+    pub(super) fn own_waker(&self, index: usize) -> Waker {
+        wakers::own(Arc::clone(self.block(index)), index % BLOCK_LEN)
+    }
+
+    pub(crate) fn bell_waker(&self, bell: Bell) -> Waker {
+        wakers::bell(Arc::clone(&self.first), bell)
+    }
+
+    #[inline]
+    fn block(&self, index: usize) -> &Arc<Block> {
+        self.others.get((index / BLOCK_LEN).wrapping_sub(1)).unwrap_or(&self.first)
+    }
+
+    /// Wakes the window's task if it sleeps.
+    #[inline]
+    pub(crate) fn rouse(&self) {
+        if matches!(self.first.own.head.load(Relaxed), ASLEEP | ASLEEP_REGULAR) {
+            self.first.own.rouse();
+        }
+    }
+
+    /// Whether the bell rang since the last call.
+    #[inline]
+    pub(crate) fn answer(&self, bell: Bell) -> bool {
+        let (bells, bit) = (&self.first.own.bells, bell as u8);
+        // Acquire: the state of whatever rang must be visible to the poll that follows.
+        bells.load(Relaxed) & bit != 0 && bells.fetch_and(!bit, Acquire) & bit != 0
+    }
+
+    /// Whether `take` would find a slot. A wake that this misses makes `sleep` fail.
+    #[inline]
+    pub(crate) fn has_woken(&self) -> bool {
+        is_slot(self.first.own.head.load(Relaxed))
+    }
+
+    /// Appends every woken slot to `woken`, newest first.
+    #[inline]
+    pub(crate) fn take(&self, woken: &mut Vec<u32>) {
+        // Acquire: sees the links, and what each waker wrote before it pushed.
+        let mut index = self.first.own.head.swap(AWAKE, Acquire);
+        // In a local, which the compiler can keep in registers.
+        let mut slots = std::mem::take(woken);
+        while is_slot(index) {
+            slots.push(index);
+            let link = &self.block(index as usize).links[index as usize % BLOCK_LEN];
+            // Relaxed: no waker writes this link before it has read the `IDLE` stored here.
+            index = link.load(Relaxed);
+            link.store(IDLE, Relaxed);
+        }
+        *woken = slots;
+        // AcqRel: see `Block::claim`. This one swap stands for a swap of every link above.
+        self.first.own.handshake.swap(true, AcqRel);
+    }
+
+    /// Has the next wake passed on to `parent`. Returns false if one has come already.
+    pub(crate) fn sleep(&mut self, parent: &Waker) -> bool {
+        let shared = &self.first.own;
+        let top = shared.head.load(Relaxed);
+        if is_slot(top) {
+            return false;
+        }
+        let mark = if self.regular_parent.as_ref().is_some_and(|regular| regular.will_wake(parent))
+        {
+            ASLEEP_REGULAR
+        } else if self.sleeps == SLEEPS_TO_REGULAR && self.regular_parent.is_none() {
+            let regular = self.regular_parent.insert(Arc::new(parent.clone()));
+            shared.regular_parent.get_or_init(|| Arc::downgrade(regular));
+            ASLEEP_REGULAR
+        } else {
+            self.sleeps = SLEEPS_TO_REGULAR.min(self.sleeps + 1);
+            shared.swap_parent(Some(parent.clone()));
+            ASLEEP
+        };
+        // Release: whoever finds the mark must find the parent too.
+        // Acquire: a ring that came too early to find the mark must show in the load below.
+        shared.head.compare_exchange(top, mark, AcqRel, Relaxed).is_ok()
+            && shared.bells.load(Relaxed) == 0
+    }
+}
+
+impl Drop for WakeQueue {
+    #[inline]
+    fn drop(&mut self) {
+        // Otherwise no waker is left, and the parent goes with the block.
+        if Arc::strong_count(&self.first) > 1 {
+            self.first.own.swap_parent(None);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Outcomes that wait for the consumer, in delivery order. No async code.
+//!
+//! The outcome of each job has a *place*. In source order that is the job's position, and in
+//! completion order it is the next one not yet given out. An interruption has none: it comes last.
+//!
+//! # Invariants
+//!
+//! 1. The length of `ring` is 0 or a power of two. It holds the outputs for the places from
+//!    `handed` on, each at its remainder.
+//! 2. A place that no outcome has yet, before one that is taken, is a *gap*: that job still runs,
+//!    or has not started. Only source order has gaps.
+//! 3. The outcomes of `filled - handed` jobs wait. With no gaps, `filled` is therefore the first empty place.
+
+use crate::engine::jobs::Ticket;
+use crate::{Interrupted, Outcome, steps};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Order {
+    Completion,
+    Source,
+}
+
+pub(crate) struct Delivery<Id, Out> {
+    /// Not a ring of `Outcome`, which is slow to move when its tag hides in that of a `Result`.
+    ring: Vec<Option<(Id, Out)>>,
+    /// Newest first.
+    cancelled: Vec<Ticket<Id>>,
+    interruption: Option<Interrupted>,
+    pub(crate) order: Order,
+    /// The first place that has not been handed over.
+    pub(crate) handed: u64,
+    filled: u64,
+    /// The places before `handed` that had no outcome.
+    pub(crate) skipped: u64,
+    /// The outputs from this place on have been removed, so a later split need not look there.
+    split: u64,
+}
+
+impl<Id, Out> Delivery<Id, Out> {
+    /// Small outputs get spare room, so that a short batch needs one allocation. Large ones get none.
+    const IS_SMALL: bool = size_of::<(Id, Out)>() <= 64;
+
+    pub(crate) fn new(order: Order) -> Self {
+        Self {
+            ring: Vec::new(),
+            cancelled: Vec::new(),
+            interruption: None,
+            order,
+            handed: 0,
+            filled: 0,
+            skipped: 0,
+            split: u64::MAX,
+        }
+    }
+
+    #[cfg(all(test, not(inflight_loom)))]
+    pub(crate) fn skip_to(&mut self, place: u64) {
+        (self.handed, self.filled) = (place, place);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        (self.filled - self.handed) as usize + usize::from(self.interruption.is_some())
+    }
+
+    /// How many of the outcomes that wait are outputs.
+    pub(crate) fn outputs(&self) -> usize {
+        (self.filled - self.handed) as usize - self.cancelled.len()
+    }
+
+    #[inline]
+    fn index(&self, place: u64) -> usize {
+        place as usize & self.ring.len().wrapping_sub(1)
+    }
+
+    #[inline]
+    pub(crate) fn has_output(&self) -> bool {
+        self.peek().is_some()
+    }
+
+    #[inline]
+    pub(crate) fn peek(&self) -> Option<&Out> {
+        self.ring.get(self.index(self.handed))?.as_ref().map(|(_, output)| output)
+    }
+
+    #[inline]
+    pub(crate) fn next_output(&mut self) -> Option<(Id, Out)> {
+        let index = self.index(self.handed);
+        let finished = self.ring.get_mut(index)?.take()?;
+        self.handed += 1;
+        Some(finished)
+    }
+
+    /// The next outcome, when that is known not to be an output.
+    #[inline]
+    pub(crate) fn next_unfinished(&mut self) -> Option<Outcome<Id, Out>> {
+        if !self.has_cancelled() {
+            return self.interruption.take().map(Outcome::Interrupted);
+        }
+        self.handed += 1;
+        self.cancelled.pop().map(|job| Outcome::Cancelled { id: job.id })
+    }
+
+    #[inline]
+    fn has_cancelled(&self) -> bool {
+        let is_next = |job: &Ticket<Id>| job.position == self.handed;
+        self.cancelled.last().is_some_and(|job| self.order == Order::Completion || is_next(job))
+    }
+
+    /// Passes over the places of items that never started. No job may be running.
+    pub(crate) fn skip_gap(&mut self) {
+        while self.handed < self.filled && !self.has_output() && !self.has_cancelled() {
+            self.handed += 1;
+            self.filled += 1;
+            self.skipped += 1;
+        }
+    }
+
+    /// Returns the output, for the rules to look at.
+    #[inline]
+    pub(crate) fn finished(&mut self, Ticket { position, id }: Ticket<Id>, output: Out) -> &Out {
+        let place = if self.order == Order::Source { position } else { self.filled };
+        self.put(place, (id, output))
+    }
+
+    /// Undoes the last call of [`Self::finished`], which was for the job at `position`.
+    pub(crate) fn take_back(&mut self, position: u64) -> Option<(Id, Out)> {
+        self.remove(if self.order == Order::Source { position } else { self.filled - 1 })
+    }
+
+    /// `jobs` come newest first, and are older than any that were cancelled before.
+    pub(crate) fn cancelled(&mut self, jobs: Vec<Ticket<Id>>) {
+        self.filled += jobs.len() as u64;
+        self.cancelled.extend(jobs);
+    }
+
+    /// No job may be running.
+    pub(crate) fn interrupted(&mut self, why: Interrupted) {
+        self.interruption = Some(why);
+    }
+
+    #[inline]
+    fn put(&mut self, place: u64, finished: (Id, Out)) -> &Out {
+        if place - self.handed >= self.ring.len() as u64 {
+            self.grow((place - self.handed) as usize + 1);
+        }
+        self.filled += 1;
+        let index = self.index(place);
+        &self.ring[index].insert(finished).1
+    }
+
+    /// Makes room in one step for the outputs of `jobs` that may be about to finish.
+    #[inline]
+    pub(crate) fn reserve(&mut self, jobs: usize) {
+        if Self::IS_SMALL && jobs > self.ring.len() {
+            self.grow(jobs);
+        }
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, needed: usize) {
+        let (old_len, least) = (self.ring.len(), if Self::IS_SMALL { 8 } else { 1 });
+        let len = needed.next_power_of_two().max(least);
+        if old_len == 0 {
+            self.ring = std::iter::repeat_with(|| None).take(len).collect();
+            return;
+        }
+        self.ring.resize_with(len, || None);
+        for place in (self.handed..).take(old_len) {
+            let index = self.index(place);
+            self.ring.swap(index & (old_len - 1), index);
+        }
+    }
+
+    /// Removes the outputs from place `first` on.
+    pub(crate) fn split_at(&mut self, first: u64) -> Vec<(Id, Out)> {
+        let places = first..self.split.min(self.handed + self.ring.len() as u64);
+        self.split = self.split.min(first);
+        places.filter_map(|place| self.remove(place)).collect()
+    }
+
+    /// Removes what is stuck behind a gap that will never close. The output of the job at position
+    /// `last` is kept, and ends the queue.
+    pub(crate) fn split_at_gap(&mut self, last: Option<u64>) -> Vec<(Id, Out)> {
+        if self.order == Order::Completion {
+            return Vec::new();
+        }
+        let last = last.and_then(|last| self.remove(last));
+        let gap = (self.handed..self.filled).find(|&place| self.ring[self.index(place)].is_none());
+        let stranded = self.split_at(gap.unwrap_or(self.filled));
+        if let Some(last) = last {
+            self.put(self.filled, last);
+        }
+        stranded
+    }
+
+    fn remove(&mut self, place: u64) -> Option<(Id, Out)> {
+        steps::count();
+        let index = self.index(place);
+        self.ring[index].take().inspect(|_| self.filled -= 1)
+    }
+}

@@ -1,0 +1,162 @@
+//! What the consumer gets after a turn: an item, the end, or a promise to be woken.
+
+use std::task::{Context, Poll, Waker};
+
+use super::View;
+use crate::End;
+use crate::engine::Engine;
+use crate::engine::source::{Chore, Closing, Source, Supply, Tended};
+
+impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
+where
+    St: Source<Job = Fut>,
+    Fut: Future<Output = Out>,
+    V: View<Fut, Out, Id>,
+{
+    #[inline(always)]
+    pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
+        if self.controls.has_errand() {
+            return self.run_errand(cx);
+        }
+        let task = cx.waker();
+        self.answer(cx, task)
+    }
+
+    /// Releases the last item, takes a turn, and hands over the next item if it can.
+    #[inline(always)]
+    pub(in crate::engine) fn answer(
+        &mut self,
+        cx: &mut Context<'_>,
+        task: &Waker,
+    ) -> Poll<Option<V::Item>> {
+        self.release();
+        // From before the turn, or busy earlier stages could put the handover off for ever.
+        let earlier_work = self.earlier_work();
+        self.turn(cx, task, true);
+        if St::LEAVES_GAPS && V::ACCOUNTS_FOR_ALL && self.is_settled() {
+            self.delivery.skip_gap();
+        }
+        // After a trigger there is an end to the outputs, and they come without any wait.
+        if !self.pace.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
+            if self.controls.driver.is_none() && self.delivery.has_output() {
+                self.step_aside(cx);
+            }
+            if let Some((id, output)) = self.delivery.next_output() {
+                return Poll::Ready(Some(V::finished(id, output)));
+            }
+        }
+        // Inlined although the rest is rare: a call would make the caller return all of its items
+        // through memory, outputs too.
+        if self.delivery.has_output() {
+            self.pace.cut_short();
+        } else if let Some(outcome) = self.delivery.next_unfinished() {
+            return Poll::Ready(Some(self.view.unfinished(outcome)));
+        } else if self.is_over() {
+            self.terminate();
+            return Poll::Ready(None);
+        }
+        self.wait(cx, task);
+        Poll::Pending
+    }
+
+    /// The consumer is back, so what it was given is outstanding no longer.
+    #[inline(always)]
+    pub(in crate::engine) fn release(&mut self) {
+        let skipped = if St::LEAVES_GAPS { self.delivery.skipped } else { 0 };
+        let outputs = self.ledger.release(self.delivery.handed - skipped);
+        self.feed.tell(|source| source.released(outputs));
+    }
+
+    /// Lets others pass, in this stage and those before it. `Stirred` if that gave up a wake.
+    #[inline(always)]
+    pub(in crate::engine) fn step_aside(&mut self, cx: &mut Context<'_>) -> Tended {
+        let stood = self.feed.tell(St::step_aside) == Some(true);
+        self.feed.tend(cx, Chore::Leave).max(if stood { Tended::Stirred } else { Tended::Quiet })
+    }
+
+    pub(in crate::engine) fn terminate(&mut self) {
+        self.slots.is_finished = true;
+        self.feed.close(Closing::FINAL);
+        self.signals = None;
+    }
+
+    /// Makes sure that the task is woken when there is more to do.
+    #[inline(never)]
+    pub(in crate::engine) fn wait(&mut self, cx: &mut Context<'_>, task: &Waker) {
+        self.pace.yielded(self.progress());
+        if !self.sleep(cx, task) {
+            self.pace.wake_soon(task, self.controls.task(task), self.work_done());
+        }
+    }
+
+    /// Has the next wake passed on to `task`. Returns false if there is more to do already.
+    #[inline(always)]
+    pub(in crate::engine) fn sleep(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
+        self.feed.tend(cx, Chore::Rest) < Tended::Busy
+            && self.pace.is_complete()
+            && match &mut self.watch {
+                None => self.wakes.sleep(task),
+                Some(watch) => watch.sleep(&mut self.wakes, task),
+            }
+    }
+
+    /// The starts, polls and handovers of this stage and those before it.
+    #[inline(always)]
+    pub(in crate::engine) fn work_done(&self) -> u64 {
+        self.ledger.started + self.pace.polls() + self.delivery.handed + self.earlier_work()
+    }
+
+    #[inline(always)]
+    fn earlier_work(&self) -> u64 {
+        self.feed.ask(St::earlier_work).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub(in crate::engine) fn progress(&self) -> u64 {
+        self.progress_with(self.earlier_work())
+    }
+
+    /// A job that is ready at once is two units of work, and one handover.
+    #[inline(always)]
+    fn progress_with(&self, earlier_work: u64) -> u64 {
+        self.delivery.handed + earlier_work / 2
+    }
+}
+
+impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
+    /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
+    #[inline]
+    pub(in crate::engine) fn is_over(&self) -> bool {
+        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding() == 0)
+    }
+
+    #[inline]
+    pub(crate) fn has_output(&self) -> bool {
+        self.delivery.has_output()
+    }
+
+    pub(crate) fn has_answer(&self) -> bool {
+        self.has_output() || self.is_over()
+    }
+
+    /// Whether the batch has ended by a failure, a cancel, a deadline or a panic.
+    #[inline]
+    pub(crate) fn is_broken(&self) -> bool {
+        matches!(self.end, Some(End::Failed | End::Interrupted(_)))
+    }
+
+    /// Hands over the next output without a turn, if there is one and it is `wanted`.
+    #[inline(always)]
+    pub(crate) fn take_output(&mut self, wanted: impl FnOnce(&Out) -> bool) -> Option<V::Item> {
+        self.delivery.peek().is_some_and(wanted).then_some(())?;
+        self.delivery.next_output().map(|(id, output)| V::finished(id, output))
+    }
+
+    /// If the batch has ended with an error that is yet to be handed over, takes that out, and drops
+    /// the outputs before it.
+    pub(crate) fn take_error(&mut self) -> Option<V::Item> {
+        self.ends_with_error.then_some(())?;
+        let last = std::iter::from_fn(|| self.take_output(|_| true)).last();
+        self.delivery.next_unfinished().map(|why| self.view.unfinished(why)).or(last)
+    }
+}

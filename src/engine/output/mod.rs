@@ -1,0 +1,9 @@
+//! From a finished job to the consumer: where its output waits, and how it is shown.
+
+mod delivery;
+mod handover;
+mod view;
+
+pub(super) use self::delivery::Delivery;
+pub(crate) use self::delivery::Order;
+pub(crate) use self::view::{Accounts, Outputs, View};

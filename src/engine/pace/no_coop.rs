@@ -1,0 +1,28 @@
+//! `coop.rs` without tokio: there is no budget, and no wake can be deferred.
+
+use std::task::Waker;
+
+#[inline]
+pub(crate) fn has_budget() -> bool {
+    true
+}
+
+pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
+    poll()
+}
+
+pub(super) fn level() -> Option<u8> {
+    None
+}
+
+pub(super) fn level_short_of_full() -> Option<u8> {
+    None
+}
+
+pub(super) fn defer(waker: &Waker) {
+    waker.wake_by_ref();
+}
+
+pub(super) fn is_task_vtable(_: usize) -> bool {
+    false
+}

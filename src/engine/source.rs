@@ -1,0 +1,219 @@
+//! The seam between the engine and whatever gives it jobs.
+//!
+//! The engine asks for the next job, and tells what became of it. It never learns why an item has
+//! to wait. A plain stream holds no items, so its hooks are empty and compile to nothing.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_core::Stream;
+
+use crate::monitor::Bottleneck;
+
+/// Where a window's jobs come from.
+pub(crate) trait Source: Hooks {
+    type Job;
+
+    /// Whether earlier stages feed it. If not, it is given no chores.
+    const HAS_STAGES: bool = false;
+
+    /// Called only while a slot is free. A job is polled at once.
+    fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
+
+    /// Bounds on the jobs still to come, if no trigger fires.
+    fn jobs_left(&self) -> (usize, Option<usize>);
+
+    /// If all that is left is a stream which says that it is empty, polls it once to make sure.
+    fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
+
+    /// Passes a chore on to the earlier stages.
+    fn tend(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Chore) -> Tended {
+        Tended::Quiet
+    }
+
+    /// After [`Tended::Broken`]: the error as a job that fails at once, and its position. There is
+    /// none if the cause was a panic.
+    fn take_breakdown(self: Pin<&mut Self>) -> Option<(u64, Self::Job)> {
+        None
+    }
+}
+
+/// What the engine and a source that holds items tell each other. Apart from [`Source`], so that it
+/// needs no bounds on the stream or the jobs.
+pub(crate) trait Hooks {
+    /// Whether a position can start after a later one, or never.
+    const LEAVES_GAPS: bool = false;
+
+    /// Lives for as long as a turn.
+    type InTurn: Default;
+
+    /// Its supply, and how many items wait in it. A source that is live until it ends need not say.
+    fn stock(&self) -> Option<(Supply, usize)> {
+        None
+    }
+
+    /// Why the last offer gave nothing.
+    fn obstacle(&self) -> Bottleneck {
+        Bottleneck::Source
+    }
+
+    /// The starts, polls and handovers of earlier stages.
+    fn earlier_work(&self) -> u64 {
+        0
+    }
+
+    fn begin_turn(self: Pin<&mut Self>) -> Self::InTurn {
+        Self::InTurn::default()
+    }
+
+    /// The job of the last offer has had its first poll.
+    fn started(self: Pin<&mut Self>) {}
+
+    /// How often the job in `slot` has been tried, if it can be tried again.
+    fn tries(&self, _slot: usize) -> Option<u32> {
+        None
+    }
+
+    /// The job in `slot` has been dropped, and its output was not good enough.
+    fn retry(self: Pin<&mut Self>, _slot: usize, _delay: Duration) {}
+
+    /// The job in `slot` has given its output, and has been dropped.
+    fn finished(self: Pin<&mut Self>, _slot: usize, _position: u64) {}
+
+    /// The consumer has come back after so many of the oldest outputs.
+    fn released(self: Pin<&mut Self>, _outputs: u64) {}
+
+    /// The window cannot start a job just now, or will not be polled for a while. Returns whether
+    /// that gives up a wake, which only another offer brings back.
+    fn step_aside(self: Pin<&mut Self>) -> bool {
+        false
+    }
+
+    /// The batch ends, and the jobs that it cancels have been dropped. May be called again. Returns
+    /// whether the source is to be kept.
+    fn close(self: Pin<&mut Self>, _closing: Closing<'_>) -> bool {
+        false
+    }
+}
+
+/// Whether a source has more to give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Supply {
+    /// It may give a job, now or later.
+    Live,
+    /// It has nothing, unless the consumer adds to it.
+    Idle,
+    /// It has ended, or a trigger has closed it. Only the retry of a job that still runs can bring
+    /// it back, to close a gap.
+    Done,
+}
+
+/// The state of the window that asks for a job.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    /// The slot that the job will run in.
+    pub(crate) slot: usize,
+    pub(crate) started: u64,
+    pub(crate) outstanding: usize,
+    /// `n + backlog`.
+    pub(crate) most_outstanding: usize,
+    /// In an ordered window, the lowest position that is still to be released.
+    pub(crate) oldest: Option<u64>,
+    /// An output is about to be handed over, so the window needs no wake for what it cannot start.
+    pub(crate) steps_aside: bool,
+}
+
+impl Room {
+    /// Whether `position` is near enough to the oldest, and the window not full of later outputs.
+    #[inline]
+    pub(crate) fn reaches(self, position: u64) -> bool {
+        self.oldest.is_none_or(|oldest| {
+            let is_near = position - oldest < self.most_outstanding as u64;
+            position == oldest || (is_near && self.outstanding < self.most_outstanding)
+        })
+    }
+}
+
+pub(crate) enum Offer<Job> {
+    Job {
+        position: u64,
+        job: Job,
+    },
+    /// Something moved, but gave no job. Ask again.
+    Again,
+    /// Nothing, until the task is woken or a hook is called.
+    Nothing,
+    /// The source can be dropped.
+    Ended,
+}
+
+/// A part of a turn. The stages of a pipeline take one turn together, part by part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Chore {
+    /// Look at the signals, and perhaps poll the woken jobs.
+    Look { makes_pass: bool },
+    /// Release what was taken, and fill the window.
+    Refill,
+    /// Have the next wake passed on.
+    Rest,
+    /// Step aside, since nobody will poll the pipeline for a while.
+    Leave,
+}
+
+/// What came of a chore. Of two stages, the greater counts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tended {
+    #[default]
+    Quiet,
+    /// Something has changed, so that it is worth asking for a job again.
+    Stirred,
+    /// The chore is not done: it takes another turn.
+    Busy,
+    /// A stage has ended by a failure, a cancel or a deadline.
+    Broken,
+}
+
+/// What a trigger leaves of the batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Closing<'a> {
+    /// The jobs from this position on were cancelled, and the items from it on never start.
+    pub(crate) first_unwanted: u64,
+    /// The slots of those jobs.
+    pub(crate) cancelled: &'a [usize],
+    /// Whether the outputs from that position on were dropped too.
+    pub(crate) drops_outputs: bool,
+}
+
+impl Closing<'_> {
+    /// What runs may finish.
+    pub(crate) const DRAIN: Self = Self { first_unwanted: u64::MAX, ..Self::FINAL };
+    /// Nothing runs, and nothing will.
+    pub(crate) const FINAL: Self = Self { first_unwanted: 0, cancelled: &[], drops_outputs: false };
+}
+
+impl<St: Stream> Hooks for St {
+    type InTurn = ();
+}
+
+impl<St: Stream> Source for St {
+    type Job = St::Item;
+
+    #[inline(always)]
+    fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<St::Item> {
+        match self.poll_next(cx) {
+            // Each item of a stream starts as it comes, so as many came before it as have started.
+            Poll::Ready(Some(job)) => Offer::Job { position: room.started, job },
+            Poll::Ready(None) => Offer::Ended,
+            Poll::Pending => Offer::Nothing,
+        }
+    }
+
+    fn jobs_left(&self) -> (usize, Option<usize>) {
+        self.size_hint()
+    }
+
+    fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<St::Item> {
+        if self.size_hint().1 == Some(0) { self.offer(cx, room) } else { Offer::Nothing }
+    }
+}

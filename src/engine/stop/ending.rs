@@ -1,0 +1,119 @@
+//! What a trigger does to the batch.
+
+use std::pin::pin;
+use std::task::{Context, Poll};
+
+use super::Trigger;
+use crate::engine::feed::Closer;
+use crate::engine::jobs::Ticket;
+use crate::engine::pace::coop;
+use crate::engine::source::{Closing, Offer, Source};
+use crate::engine::{Engine, Order, View};
+use crate::{End, Interrupted};
+
+impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
+where
+    St: Source<Job = Fut>,
+    Fut: Future<Output = Out>,
+    V: View<Fut, Out, Id>,
+{
+    #[inline]
+    pub(in crate::engine) fn look_at_signals(&mut self, cx: &mut Context<'_>) {
+        if self.signals.is_some() && !self.is_settled() {
+            let fired = self.signals.as_mut().and_then(|signals| signals.fired(&self.wakes));
+            if let Some(trigger) = fired {
+                self.signal_fired(trigger, cx);
+            }
+        }
+    }
+
+    #[cold]
+    fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
+        if self.ledger.running() == 0 && self.feed.is_live() {
+            // A full window has not asked its source for more, so it may be done without knowing it.
+            coop::on_loan(|| self.confirm_end(cx));
+        }
+        if self.ledger.running() > 0 || self.feed.is_live() {
+            self.fire(trigger, None);
+        } else if let Some(signals) = &mut self.signals {
+            // There is nothing to interrupt, unless the consumer adds to the source.
+            signals.remember(trigger);
+        }
+    }
+
+    /// A job that comes after all cannot be put back, so it starts, and is accounted for.
+    fn confirm_end(&mut self, cx: &mut Context<'_>) {
+        let room = self.room(false);
+        if let Offer::Job { position, job } = self.feed.confirm_end(cx, room) {
+            self.start(position, job);
+        }
+    }
+
+    /// A consumer that catches a panic and polls again must not wait for the job that panicked.
+    #[cold]
+    pub(in crate::engine) fn end_after_panic(&mut self) {
+        self.fire(Trigger::Failure, None);
+    }
+
+    /// An earlier stage has ended with an error. It becomes a failed job that needs no room.
+    #[cold]
+    pub(in crate::engine) fn end_after_breakdown(&mut self, cx: &mut Context<'_>) {
+        let cause = self.feed.with(St::take_breakdown).flatten().map(|(position, mut job)| {
+            let ticket = Ticket { position, id: self.view.label(&mut job, position) };
+            let Poll::Ready(error) = pin!(job).poll(cx) else { unreachable!("it fails at once") };
+            self.ledger.started += 1;
+            self.ledger.ended += 1;
+            self.rules.judge(self.delivery.finished(ticket, error), || None);
+            position
+        });
+        self.fire(Trigger::Failure, cause);
+    }
+
+    /// `cause` is the position of the job whose output matched a rule.
+    #[cold]
+    pub(in crate::engine) fn fire(&mut self, trigger: Trigger, cause: Option<u64>) {
+        let end = match trigger {
+            // An ordered stop that came first has dropped jobs, so it keeps its name.
+            Trigger::Drain if self.end.is_some() => return,
+            Trigger::Drain => {
+                self.end = Some(End::Drained);
+                return self.feed.close(Closing::DRAIN);
+            }
+            Trigger::Stop => End::Stopped,
+            Trigger::Failure => End::Failed,
+            Trigger::Deadline => End::Interrupted(Interrupted::Deadline),
+            Trigger::Cancel => End::Interrupted(Interrupted::Cancelled),
+        };
+        // An ordered stop ends without an error, so it must leave no gap: earlier jobs go on.
+        let spares_earlier = end == End::Stopped && self.delivery.order == Order::Source;
+        let spared = cause.filter(|_| spares_earlier).map(|position| position + 1);
+        let first_unwanted = spared.unwrap_or(0);
+
+        // Destructors may panic, so they all wait in locals until the books are closed.
+        self.end = Some(end);
+        self.ends_with_error |= end != End::Stopped && (end != End::Failed || cause.is_some());
+        let (tickets, cancelled) = self.slots.cancel_from(first_unwanted);
+        let drops_outputs = !V::ACCOUNTS_FOR_ALL;
+        let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs };
+        let source = Closer(&mut self.feed, closing);
+        let jobs = self.slots.doom(&cancelled);
+        self.ledger.count_cancelled(tickets.len());
+        if self.ledger.running() == 0 {
+            self.pass.slots.clear();
+        }
+        let mut stranded = Vec::new();
+        if V::ACCOUNTS_FOR_ALL {
+            self.delivery.cancelled(tickets);
+        } else {
+            stranded = match spared {
+                Some(position) => self.delivery.split_at(position),
+                None => self.delivery.split_at_gap(cause),
+            };
+            self.ledger.count_dropped(tickets.len() + stranded.len());
+        }
+        if let End::Interrupted(why) = end {
+            self.delivery.interrupted(why);
+        }
+        drop((jobs, stranded, source));
+    }
+}

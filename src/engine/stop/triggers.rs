@@ -1,0 +1,161 @@
+//! What can end a batch early: rules that look at outputs, and signals from outside.
+
+use std::pin::Pin;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use crate::clock::{self, Instant};
+use crate::engine::jobs::{Bell, WakeQueue};
+use crate::engine::pace::coop;
+use crate::sync::Exclusive;
+
+/// When several fire together, the greatest wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Trigger {
+    Drain,
+    Stop,
+    Failure,
+    Deadline,
+    Cancel,
+}
+
+type Rule<Out> = Box<dyn FnMut(&Out) -> bool + Send>;
+type Retry<Out> = Box<dyn FnMut(&Out, u32) -> Option<Duration> + Send>;
+type Signal = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+pub(crate) struct Rules<Out> {
+    /// Apart from the others because it needs no box, and no `'static` output.
+    is_failure: Option<fn(&Out) -> bool>,
+    boxed: Option<Box<Exclusive<Boxed<Out>>>>,
+}
+
+struct Boxed<Out> {
+    retry: Option<Retry<Out>>,
+    triggers: Vec<(Trigger, Rule<Out>)>,
+}
+
+/// What the rules make of an output.
+pub(crate) enum Verdict {
+    Retry(Duration),
+    Fire(Trigger),
+}
+
+impl<Out> Rules<Out> {
+    pub(crate) fn new() -> Self {
+        Self { is_failure: None, boxed: None }
+    }
+
+    pub(crate) fn fail_when(&mut self, is_failure: fn(&Out) -> bool) {
+        self.is_failure = Some(is_failure);
+    }
+
+    pub(crate) fn add(&mut self, trigger: Trigger, rule: Rule<Out>) {
+        self.boxed().triggers.push((trigger, rule));
+    }
+
+    /// Returns the rule that was there before.
+    pub(crate) fn set_retry(&mut self, rule: Retry<Out>) -> Option<Retry<Out>> {
+        self.boxed().retry.replace(rule)
+    }
+
+    fn boxed(&mut self) -> &mut Boxed<Out> {
+        let none = || Box::new(Exclusive::new(Boxed { retry: None, triggers: Vec::new() }));
+        self.boxed.get_or_insert_with(none).get()
+    }
+
+    #[inline]
+    pub(crate) fn any(&self) -> bool {
+        self.is_failure.is_some() || self.boxed.is_some()
+    }
+
+    /// `tries` counts those of a job that can be repeated.
+    #[inline]
+    pub(crate) fn judge(
+        &mut self,
+        output: &Out,
+        tries: impl FnOnce() -> Option<u32>,
+    ) -> Option<Verdict> {
+        match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries())) {
+            retry @ Some(Verdict::Retry(_)) => retry,
+            _ if self.is_failure.is_some_and(|is_failure| is_failure(output)) => {
+                Some(Verdict::Fire(Trigger::Failure))
+            }
+            verdict => verdict,
+        }
+    }
+}
+
+impl<Out> Boxed<Out> {
+    /// A last try is shown to every rule, even after one has matched: a rule may be counting.
+    #[inline(never)]
+    fn judge(&mut self, output: &Out, tries: Option<u32>) -> Option<Verdict> {
+        let delay = self.retry.as_mut().zip(tries).and_then(|(rule, tries)| rule(output, tries));
+        delay.map(Verdict::Retry).or_else(|| {
+            let rules = self.triggers.iter_mut();
+            let matches = rules.filter_map(|(trigger, rule)| rule(output).then_some(*trigger));
+            matches.max().map(Verdict::Fire)
+        })
+    }
+}
+
+pub(crate) struct Signals {
+    pending: Exclusive<Vec<(Trigger, Signal)>>,
+    /// Signals are polled with the bell's waker, and only after it has rung.
+    bell: Waker,
+    /// A trigger that found nothing to interrupt, and fires again at the next look.
+    remembered: Option<Trigger>,
+    /// The earliest deadline. Its timer is among `pending`, but a timer fires only when the runtime
+    /// gets to run, so the clock is read as well.
+    deadline: Option<Instant>,
+}
+
+impl Signals {
+    pub(crate) fn new(wakes: &WakeQueue) -> Self {
+        Self {
+            pending: Exclusive::default(),
+            bell: wakes.bell_waker(Bell::Signals),
+            remembered: None,
+            deadline: None,
+        }
+    }
+
+    pub(crate) fn add(&mut self, trigger: Trigger, signal: impl Future + Send + 'static) {
+        let signal = Box::pin(async move {
+            signal.await;
+        });
+        self.pending.get().push((trigger, signal));
+        self.bell.wake_by_ref();
+    }
+
+    pub(crate) fn add_deadline(&mut self, at: Instant) {
+        self.deadline = Some(self.deadline.map_or(at, |other| other.min(at)));
+        self.add(Trigger::Deadline, clock::until(at));
+    }
+
+    pub(crate) fn remember(&mut self, trigger: Trigger) {
+        self.remembered = Some(trigger);
+    }
+
+    #[inline]
+    pub(crate) fn fired(&mut self, wakes: &WakeQueue) -> Option<Trigger> {
+        let resolved =
+            if wakes.answer(Bell::Signals) { self.take_resolved() } else { self.remembered.take() };
+        if self.deadline.is_some_and(|at| at <= Instant::now()) {
+            return resolved.max(Some(Trigger::Deadline));
+        }
+        resolved
+    }
+
+    #[cold]
+    fn take_resolved(&mut self) -> Option<Trigger> {
+        let mut cx = Context::from_waker(&self.bell);
+        let mut greatest = self.remembered.take();
+        self.pending.get().retain_mut(|(trigger, signal)| {
+            // A loan each, so that a busy signal hides no other, and leaves the jobs their budget.
+            let resolved = coop::on_loan(|| signal.as_mut().poll(&mut cx)).is_ready();
+            greatest = greatest.max(resolved.then_some(*trigger));
+            !resolved
+        });
+        greatest
+    }
+}

@@ -1,0 +1,166 @@
+//! What a monitored window tells its [`Board`]: when it is polled, its counts, and why it waits.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::errand::Errand;
+use super::jobs::WakeQueue;
+use super::source::{Chore, Hooks};
+use super::{Engine, Order};
+use crate::clock::Instant;
+use crate::monitor::{Board, Bottleneck, Counts, Phase};
+
+pub(super) struct Watch {
+    board: Arc<Board>,
+    /// Tells the board of a wake, and then the task.
+    waker: Waker,
+    /// When the poll under way began. It goes on through several errands.
+    polled_at: Option<Instant>,
+    /// The task that the window has gone to sleep on, in this errand.
+    sleeper: Option<Waker>,
+    /// In the order of their starts: every running job, and some that are over.
+    jobs: VecDeque<Started>,
+    /// For each slot, the number of the last entry that was made for it.
+    latest: Vec<u64>,
+    entries: u64,
+}
+
+struct Started {
+    number: u64,
+    slot: usize,
+    position: u64,
+    at: Instant,
+}
+
+impl Watch {
+    pub(super) fn begin(&mut self, errand: Errand) {
+        // Stepping aside is no poll, and can come without one.
+        if self.polled_at.is_none() && errand != Errand::Chore(Chore::Leave) {
+            self.polled_at = Some(self.board.begin_poll());
+        }
+    }
+
+    pub(super) fn sleep(&mut self, wakes: &mut WakeQueue, task: &Waker) -> bool {
+        self.sleeper = wakes.sleep(&self.waker).then(|| task.clone());
+        self.sleeper.is_some()
+    }
+
+    /// A job that did not finish at its first poll.
+    #[inline(never)]
+    pub(super) fn started(&mut self, slot: usize, position: u64) {
+        if slot >= self.latest.len() {
+            self.latest.resize(slot + 1, 0);
+        }
+        self.entries += 1;
+        self.latest[slot] = self.entries;
+        // Behind a job that is stuck, the entries of those that are over would pile up.
+        if self.jobs.len() >= 2 * self.latest.len() {
+            self.jobs.retain(|job| self.latest[job.slot] == job.number);
+        }
+        let at = self.polled_at.unwrap_or_else(Instant::now);
+        self.jobs.push_back(Started { number: self.entries, slot, position, at });
+    }
+
+    fn oldest(&mut self, mut is_running: impl FnMut(usize) -> bool) -> Option<(u64, Instant)> {
+        loop {
+            let job = self.jobs.front()?;
+            if self.latest[job.slot] == job.number && is_running(job.slot) {
+                return Some((job.position, job.at));
+            }
+            self.jobs.pop_front();
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.board.window_is_gone();
+    }
+}
+
+impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
+    /// The board that this window's monitors share. Jobs that run already count as starting now.
+    pub(crate) fn board(&mut self) -> Arc<Board> {
+        if let Some(watch) = &self.watch {
+            return Arc::clone(&watch.board);
+        }
+        let board = Arc::new(Board::new(self.is_terminated()));
+        let watch = self.watch.insert(Box::new(Watch {
+            board: Arc::clone(&board),
+            waker: Waker::from(Arc::clone(&board)),
+            polled_at: None,
+            sleeper: None,
+            jobs: VecDeque::new(),
+            latest: Vec::new(),
+            entries: 0,
+        }));
+        let mut running = Vec::from_iter(self.slots.running());
+        running.sort_unstable();
+        running.into_iter().for_each(|(position, slot)| watch.started(slot, position));
+        self.controls.detour_every_poll();
+        self.hear_the_source();
+        self.publish_counts();
+        board
+    }
+
+    /// For a change outside a poll.
+    pub(crate) fn publish_counts(&mut self) {
+        if let Some((counts, watch)) = self.counts() {
+            watch.board.update(counts, None, None);
+        }
+    }
+
+    #[inline(always)]
+    fn counts(&mut self) -> Option<(Counts, &mut Watch)> {
+        self.watch.as_ref()?;
+        let (report, held) = (self.report(), self.delivery.outputs());
+        let watch = self.watch.as_deref_mut()?;
+        let oldest = watch.oldest(|slot| self.slots.position(slot).is_some());
+        Some((Counts { report, held, oldest }, watch))
+    }
+}
+
+impl<St: Hooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
+    /// After an errand.
+    pub(super) fn publish(&mut self, errand: Errand) {
+        let is_kept_turning = errand != Errand::Answer || self.controls.driver.is_some();
+        // Between a look and its refill, the source has not been asked what it makes of the news.
+        let has_asked = !matches!(errand, Errand::Chore(Chore::Look { .. } | Chore::Leave));
+        let cause = has_asked.then(|| self.cause(is_kept_turning));
+        let goes_on = !self.pace.has_panicked()
+            && matches!(errand, Errand::Turn | Errand::Chore(Chore::Look { .. } | Chore::Refill));
+        let is_terminated = self.is_terminated();
+        let Some((counts, watch)) = self.counts() else { return };
+        let phase = match watch.sleeper.take() {
+            _ if is_terminated => Some(Phase::Over),
+            Some(task) => Some(Phase::Asleep(task)),
+            None => (!goes_on).then_some(Phase::Unattended),
+        };
+        if phase.is_some() {
+            watch.polled_at = None;
+        }
+        watch.board.update(counts, cause, phase);
+    }
+
+    /// Why the last fill stopped. The engine knows of its own room, and the rest is the source's
+    /// answer. Outputs are the consumer's fault only if it lets the window turn without taking them.
+    fn cause(&self, is_kept_turning: bool) -> Bottleneck {
+        let has_outputs =
+            self.delivery.has_output() || self.delivery.handed > self.ledger.received();
+        let (cause, is_due_to_outputs) = if !self.feed.is_live() {
+            (Bottleneck::LastJobs, self.ledger.running() == 0)
+        } else if !self.ledger.has_free_slot() {
+            (Bottleneck::Slots, false)
+        } else if !self.ledger.has_room() {
+            let is_ordered = self.delivery.order == Order::Source;
+            (if is_ordered { Bottleneck::Order } else { Bottleneck::Slots }, has_outputs)
+        } else {
+            match self.feed.ask(St::obstacle).unwrap_or(Bottleneck::Source) {
+                Bottleneck::Consumer => (Bottleneck::Memory, true),
+                cause => (cause, cause == Bottleneck::Order && has_outputs),
+            }
+        };
+        if is_due_to_outputs && is_kept_turning { Bottleneck::Consumer } else { cause }
+    }
+}

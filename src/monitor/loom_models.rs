@@ -1,0 +1,1 @@
+//! Every interleaving of a monitor with its window, checked by loom.

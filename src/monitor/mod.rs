@@ -1,0 +1,68 @@
+//! A view of a window from outside. It knows nothing of windows: they write to a [`Board`].
+
+mod board;
+mod bottleneck;
+#[cfg(all(test, inflight_loom))]
+mod loom_models;
+mod status;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use self::board::{Board, Counts, Phase};
+pub use self::bottleneck::Bottleneck;
+pub use self::status::Status;
+use crate::sync::{Mutex, lock};
+
+/// Shows what a window is doing, and why it is not doing more. Needs the `tokio` feature.
+///
+/// ```
+/// # use futures::{StreamExt, stream};
+/// # use futures_inflight::{Bottleneck, InflightExt, Monitor};
+/// # use tokio::time::{Duration, sleep};
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let monitor = Monitor::new();
+/// let jobs = stream::iter(0..9).map(|_| sleep(Duration::from_secs(10)));
+/// tokio::spawn(jobs.buffer_completed(2).monitor(&monitor).count());
+///
+/// sleep(Duration::from_secs(3)).await;
+/// let status = monitor.status();
+/// assert_eq!((status.report.running, status.bottleneck), (2, Some(Bottleneck::Slots)));
+/// assert_eq!(status.time_at(Bottleneck::Slots), Duration::from_secs(3));
+/// # }
+/// ```
+///
+/// It shows the last window that it was given to with [`Window::monitor`](crate::Window::monitor),
+/// and keeps neither that window nor its jobs alive. Clones share what they show.
+#[derive(Clone, Default)]
+pub struct Monitor {
+    board: Arc<Mutex<Option<Arc<Board>>>>,
+}
+
+impl Monitor {
+    /// Makes a monitor that has no window yet. Its counts are 0.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The counts after the window's last poll or push, and the times up to now.
+    ///
+    /// Call it from any thread, whether the window is being polled, stuck or gone. It never waits
+    /// for a job, and neither polls nor wakes the window.
+    #[must_use]
+    pub fn status(&self) -> Status {
+        let board = lock(&self.board).clone();
+        board.map_or_else(Status::blank, |board| board.status())
+    }
+
+    pub(crate) fn show(&self, board: Arc<Board>) {
+        let _old = lock(&self.board).replace(board);
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").field("status", &self.status()).finish()
+    }
+}

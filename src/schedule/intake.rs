@@ -1,0 +1,48 @@
+//! Where a schedule's items come from: any stream, or the earlier stages of a pipeline.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_core::Stream;
+
+use crate::engine::source::{Chore, Tended};
+
+pub(crate) trait Intake {
+    type Item;
+
+    const HAS_STAGES: bool = false;
+
+    /// Earlier stages give only what they have ready. [`Chore::Refill`] makes them work.
+    fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>>;
+
+    /// Like `size_hint`.
+    fn items_left(&self) -> (usize, Option<usize>);
+
+    /// Whether it is known, with no pull, that there will be no more items.
+    fn has_ended(&self) -> bool {
+        false
+    }
+
+    /// Also gives the work that the earlier stages have done.
+    fn tend(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Chore) -> (Tended, u64) {
+        (Tended::Quiet, 0)
+    }
+
+    /// After [`Tended::Broken`]: the error.
+    fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
+        None
+    }
+}
+
+impl<St: Stream> Intake for St {
+    type Item = St::Item;
+
+    #[inline(always)]
+    fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<St::Item>> {
+        self.poll_next(cx)
+    }
+
+    fn items_left(&self) -> (usize, Option<usize>) {
+        self.size_hint()
+    }
+}

@@ -1,0 +1,113 @@
+//! `Schedule`, and the parts that it is made of: its [`intake`], where items are [`waiting`], and the
+//! [`gates`] that they must pass. [`policy`] admits the next item, and [`seam`] offers it to the engine.
+
+mod builder;
+mod gates;
+mod id;
+mod intake;
+mod policy;
+mod retries;
+mod seam;
+mod waiting;
+mod wanted;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+
+use pin_project::pin_project;
+
+pub(crate) use self::intake::Intake;
+pub(crate) use self::policy::Policy;
+use crate::sync::Exclusive;
+
+/// A closure of the caller's that says something about an item.
+type Measure<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
+
+/// Items, the closure that makes a job of each, and the limits that they wait for.
+/// [`schedule`](crate::InflightExt::schedule) and
+/// [`try_schedule`](crate::InflightExt::try_schedule) make one, and `TRY` says which.
+///
+/// Add limits, and then make a window with [`buffer_completed`](Self::buffer_completed),
+/// [`buffer_ordered`](Self::buffer_ordered) or
+/// [`buffer_ordered_failfast`](Self::buffer_ordered_failfast). That window has every option, and
+/// also takes items from its consumer: see [`Window::push`](crate::Window::push).
+///
+/// An item that has to wait holds no slot, and has no future yet: its job is made at the moment that
+/// it starts. Of the items whose key has room, the earliest is next, or the one with the highest
+/// [`priority`](Self::priority). While that one waits for memory
+/// or a shared limit, no later item passes it.
+///
+/// Items, jobs and the closure that makes jobs may borrow, and need not be `Send`. The closures
+/// that give keys, weights, gaps and priorities are `Send + 'static`, and each is called at most once
+/// for each try of an item.
+///
+/// A schedule is not a `Stream`, so that no combinator can come between it and its window. Code that
+/// is generic over any window, scheduled or not, writes `where Window<St, Fut, Out>: Stream`.
+///
+/// # Examples
+///
+/// Each account's payments in order, and different accounts at once:
+///
+/// ```
+/// # use futures::{StreamExt, stream};
+/// # use futures_inflight::InflightExt;
+/// # use tokio::time::{Duration, Instant, sleep};
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let start = Instant::now();
+/// let paid: Vec<_> = stream::iter([("a", 1), ("a", 2), ("b", 3)])
+///     .schedule(async |(_account, amount)| {
+///         sleep(Duration::from_secs(1)).await;
+///         amount
+///     })
+///     .limit_per_key(1, |&(account, _)| account)
+///     .buffer_completed(2)
+///     .collect()
+///     .await;
+/// assert_eq!((paid, start.elapsed().as_secs()), (vec![1, 3, 2], 2));
+/// # }
+/// ```
+#[pin_project]
+#[must_use = "a schedule does nothing until it is made a window, and that is polled"]
+pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
+    /// `None` once it has ended, or a trigger has fired.
+    #[pin]
+    intake: Option<St>,
+    /// `None` once no item can start any more.
+    job: Option<F>,
+    policy: Policy<Item>,
+    /// Outlasts the earlier stages, so that the count of work never falls.
+    earlier_work: u64,
+    makes: PhantomData<fn() -> Fut>,
+}
+
+impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+    pub(crate) fn new(intake: St, job: F) -> Self {
+        let (intake, job) = (Some(intake), Some(job));
+        Self { intake, job, policy: Policy::new(), earlier_work: 0, makes: PhantomData }
+    }
+
+    #[track_caller]
+    pub(crate) fn in_source_order(mut self) -> Self {
+        assert!(
+            self.policy.waiting.priority_of.is_none(),
+            "this schedule has a `priority`, and an ordered window would hold every urgent output \
+             behind the items that it passed: use `buffer_completed`, or leave `priority` out"
+        );
+        self.policy.is_ordered = true;
+        self
+    }
+
+    #[inline]
+    pub(crate) fn policy(self: Pin<&mut Self>) -> &mut Policy<Item> {
+        self.project().policy
+    }
+}
+
+impl<St, Item, F, Fut, const TRY: bool> fmt::Debug for Schedule<St, Item, F, Fut, TRY> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schedule")
+            .field("lookahead", &self.policy.lookahead)
+            .finish_non_exhaustive()
+    }
+}

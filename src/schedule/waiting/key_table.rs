@@ -1,0 +1,81 @@
+//! Gives each key a small number for as long as it is known, and hides the keys' type.
+//!
+//! Not a `HashMap`, which would hash a key again to remove it, and need a copy of it for that. Here
+//! the caller's `Hash` and `Eq` run only before anything is changed, so their panic loses no key.
+
+use std::hash::{BuildHasher, Hash, RandomState};
+
+use hashbrown::HashTable;
+use slab::Slab;
+
+use crate::schedule::id::Id;
+
+pub(super) trait Table<Item> {
+    /// Also gives the key's limit, if the key is new.
+    fn id_of(&mut self, item: &Item) -> (Id, Option<usize>);
+    fn forget(&mut self, id: Id);
+}
+
+pub(super) struct TableOf<K, F, L> {
+    key_of: F,
+    limit_of: L,
+    /// Keys often come from outside, so the hash must be hard to predict.
+    hasher: RandomState,
+    ids: HashTable<Id>,
+    /// Each with its hash.
+    keys: Slab<(K, u64)>,
+    most: usize,
+}
+
+impl<K, F, L> TableOf<K, F, L> {
+    pub(super) fn new(key_of: F, limit_of: L) -> Self {
+        let (ids, keys) = (HashTable::new(), Slab::new());
+        Self { key_of, limit_of, hasher: RandomState::new(), ids, keys, most: 0 }
+    }
+}
+
+impl<Item, K, F, L> Table<Item> for TableOf<K, F, L>
+where
+    K: Hash + Eq,
+    F: FnMut(&Item) -> K,
+    L: FnMut(&K) -> usize,
+{
+    fn id_of(&mut self, item: &Item) -> (Id, Option<usize>) {
+        let key = (self.key_of)(item);
+        let hash = self.hasher.hash_one(&key);
+        if let Some(&id) = self.ids.find(hash, |id| self.keys[id.index()].0 == key) {
+            return (id, None);
+        }
+        let limit = (self.limit_of)(&key);
+        assert!(
+            limit > 0,
+            "the closure of `limit_per_key_with` gave a limit of 0, so no job of this key could \
+             ever run: return at least 1, or filter the key's items out of the source"
+        );
+        let id = Id::new(self.keys.insert((key, hash)));
+        let hash_of = |id: &Id| self.keys[id.index()].1;
+        self.ids.insert_unique(hash, id, hash_of);
+        if self.keys.len() > self.most {
+            // A table that is under half full clears out removed entries in place, and does not grow.
+            self.most = self.keys.len();
+            self.ids.reserve(self.most + 2, hash_of);
+        }
+        (id, Some(limit))
+    }
+
+    fn forget(&mut self, id: Id) {
+        let (_key, hash) = self.keys.remove(id.index());
+        _ = self.ids.find_entry(hash, |&other| other == id).map(|entry| entry.remove());
+    }
+}
+
+/// Without a limit per key, an item that backs off gets a key that no other item has.
+impl<Item> Table<Item> for Slab<()> {
+    fn id_of(&mut self, _: &Item) -> (Id, Option<usize>) {
+        (Id::new(self.insert(())), Some(1))
+    }
+
+    fn forget(&mut self, id: Id) {
+        self.remove(id.index());
+    }
+}

@@ -1,0 +1,232 @@
+//! Where items wait, and which of them is next.
+//!
+//! # Invariants
+//!
+//! 1. A waiting item is in `queue`, parked in `keys`, or not yet due in `agenda`.
+//! 2. The item that is *next* is the first in `queue` that its key allows.
+//! 3. An item that is due gets its position before any later pull or push. Until then nobody could
+//!    tell, so it gets it no sooner.
+//! 4. The clock is read only if something is on the agenda, or is to be put there.
+
+mod agenda;
+mod entry;
+mod heap;
+mod key_table;
+mod keys;
+mod queue;
+
+use std::hash::Hash;
+use std::task::Waker;
+use std::time::Duration;
+
+use slab::Slab;
+
+use self::agenda::Agenda;
+pub(super) use self::entry::Entry;
+use self::key_table::TableOf;
+use self::keys::{Event, Keys};
+use self::queue::Queue;
+use super::Measure;
+use super::id::{Id, at_slot};
+use crate::clock::{self, Instant};
+use crate::monitor::Bottleneck;
+
+/// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
+const DUE_AT_ONCE: usize = 64;
+
+pub(super) struct Waiting<Item> {
+    queue: Queue<Item>,
+    /// Made by a limit per key, or else by the first retry.
+    keys: Option<Keys<Item>>,
+    agenda: Agenda<Item>,
+    /// Whether arrivals get a key.
+    is_keyed: bool,
+    pub(super) priority_of: Option<Measure<Item, i64>>,
+    pub(super) gap_of: Option<Measure<Item, Duration>>,
+    /// The gap of the job that is being started.
+    gap: Option<(Id, Duration)>,
+    /// By slot: the key of each running job.
+    running: Vec<Option<Id>>,
+    /// The position of the next arrival.
+    pub(super) arrivals: u64,
+}
+
+impl<Item> Waiting<Item> {
+    pub(super) fn new() -> Self {
+        Self {
+            queue: Queue::new(),
+            keys: None,
+            agenda: Agenda::new(),
+            is_keyed: false,
+            priority_of: None,
+            gap_of: None,
+            gap: None,
+            running: Vec::new(),
+            arrivals: 0,
+        }
+    }
+
+    pub(super) fn is_keyed(&self) -> bool {
+        self.is_keyed
+    }
+
+    pub(super) fn set_keys<K: Hash + Eq + Send + 'static>(
+        &mut self,
+        key_of: impl FnMut(&Item) -> K + Send + 'static,
+        limit_of: impl FnMut(&K) -> usize + Send + 'static,
+    ) {
+        (self.keys, self.is_keyed) = (Some(Keys::new(TableOf::new(key_of, limit_of))), true);
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.queue.len() + self.keys.as_ref().map_or(0, Keys::parked) + self.agenda.arrivals()
+    }
+
+    #[inline]
+    pub(super) fn next_position(&mut self) -> u64 {
+        self.arrivals += 1;
+        self.arrivals - 1
+    }
+
+    /// Gives an item its position. Unless it has to wait for its key, it comes back, to start or to be kept.
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, item: Item) -> Option<Entry<Item>> {
+        let priority = self.priority_of.as_mut().map_or(0, |priority_of| priority_of.get()(&item));
+        let keys = self.keys.as_mut().filter(|_| self.is_keyed);
+        let keyed = keys.map(|keys| (keys.enrol(&item), keys));
+        let key = keyed.as_ref().map(|&(key, _)| key);
+        let entry = Entry { priority, ..Entry::new(item, self.arrivals, key) };
+        self.arrivals += 1;
+        if let Some((key, keys)) = keyed {
+            if !keys.lets_out(key, priority) {
+                keys.park(key, entry);
+                return None;
+            }
+        }
+        Some(entry)
+    }
+
+    /// Like [`Self::arrive`], for an item that cannot start just now.
+    #[inline]
+    pub(super) fn add(&mut self, item: Item) {
+        if let Some(entry) = self.arrive(item) {
+            self.queue.push_newest(entry);
+        }
+    }
+
+    pub(super) fn add_at(&mut self, item: Item, at: Instant) {
+        self.agenda.add_arrival(at, item);
+    }
+
+    /// No later arrival will start, so no closure is asked about them.
+    pub(super) fn close(&mut self) {
+        self.agenda.clear_alarm();
+        (self.is_keyed, self.priority_of) = (false, None);
+    }
+
+    /// Deals with some of what is due. Returns whether there may be more.
+    #[inline(always)]
+    pub(super) fn catch_up(&mut self) -> bool {
+        !self.agenda.is_empty() && self.catch_up_to(Instant::now())
+    }
+
+    #[inline(never)]
+    fn catch_up_to(&mut self, now: Instant) -> bool {
+        (0..DUE_AT_ONCE).all(|_| match self.agenda.due_event(now) {
+            Some((key, event)) => (self.note(key, event), true).1,
+            None => self.agenda.due_arrival(now).map(|item| self.add(item)).is_some(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn set_alarm(&mut self, waker: &Waker) {
+        self.agenda.set_alarm(waker);
+    }
+
+    /// Takes out the item that is next, to start or to be put back.
+    #[inline(always)]
+    pub(super) fn take_next(&mut self) -> Option<Entry<Item>> {
+        while self.queue.len() > 0 {
+            let entry = self.queue.pop()?;
+            match self.keys.as_mut().zip(entry.key) {
+                Some((keys, key)) if !keys.allows(key, &entry) => keys.park(key, entry),
+                _ => return Some(entry),
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub(super) fn put_back(&mut self, entry: Entry<Item>) {
+        self.queue.push(entry);
+    }
+
+    /// Why none of the waiting items is next, if there are any.
+    #[inline]
+    pub(super) fn obstacle(&self) -> Option<Bottleneck> {
+        if self.keys.as_ref().is_some_and(Keys::is_any_holding) {
+            return Some(Bottleneck::Keys);
+        }
+        (self.len() > 0).then_some(Bottleneck::Time)
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&mut self, slot: usize, entry: &Entry<Item>) {
+        let Some(key) = entry.key else { return };
+        let gap = self.gap_of.as_mut().map(|gap_of| gap_of.get()(&entry.item));
+        self.gap = gap.filter(|gap| !gap.is_zero()).map(|gap| (key, gap));
+        *at_slot(&mut self.running, slot) = Some(key);
+        self.note(key, Event::Start { is_retry: entry.is_retry(), begins_gap: self.gap.is_some() });
+    }
+
+    /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
+    #[inline(always)]
+    pub(super) fn started(&mut self) {
+        if let Some((key, gap)) = self.gap.take() {
+            self.agenda.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn finished(&mut self, slot: usize) {
+        if let Some(key) = self.running.get_mut(slot).and_then(Option::take) {
+            self.note(key, Event::Finish);
+        }
+    }
+
+    /// The item of the job in `slot` waits again, and nothing of its key starts for `delay`.
+    pub(super) fn back_off(&mut self, slot: usize, mut entry: Entry<Item>, delay: Duration) {
+        let keys = self.keys.get_or_insert_with(|| Keys::new(Slab::new()));
+        let key = self.running.get_mut(slot).and_then(Option::take).unwrap_or_else(|| {
+            let own = keys.enrol(&entry.item);
+            keys.note(own, Event::Start { is_retry: false, begins_gap: false });
+            own
+        });
+        entry.key = Some(key);
+        keys.park(key, entry);
+        keys.note(key, Event::BackOff);
+        self.agenda.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
+    }
+
+    #[inline(always)]
+    fn note(&mut self, key: Id, event: Event) {
+        if let Some(entry) = self.keys.as_mut().and_then(|keys| keys.note(key, event)) {
+            self.queue.push(entry);
+        }
+    }
+
+    /// In no order.
+    pub(super) fn positions(&self) -> impl Iterator<Item = u64> {
+        let parked = self.keys.iter().flat_map(Keys::iter).map(|entry| entry.position);
+        self.queue.positions().chain(parked)
+    }
+
+    /// In source order, and then by due time.
+    pub(super) fn take_all(&mut self) -> Vec<Item> {
+        let parked = self.keys.iter_mut().flat_map(Keys::drain);
+        let mut all = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()).chain(parked));
+        all.sort_unstable_by_key(|entry| entry.position);
+        all.into_iter().map(|entry| entry.item).chain(self.agenda.drain_arrivals()).collect()
+    }
+}

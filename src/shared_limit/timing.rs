@@ -1,0 +1,46 @@
+//! What the clock adds to a line: a rate, and a pause. Neither moves anybody in it.
+
+use super::rate::Rate;
+use crate::clock::Instant;
+
+#[derive(Default)]
+pub(super) struct Timing {
+    pub(super) rate: Option<Rate>,
+    pub(super) paused_until: Option<Instant>,
+    /// The time of the last check, which is that of a start that follows under the same lock.
+    now: Option<Instant>,
+    /// Somebody has left without taking, or the capacity has risen, so a timer may be set too late.
+    pub(super) may_be_late: bool,
+}
+
+impl Timing {
+    pub(super) fn of(rate: Rate) -> Self {
+        Self { rate: Some(rate), ..Self::default() }
+    }
+
+    /// Reads the clock. Returns whether there is still a need to.
+    #[inline]
+    pub(super) fn tick(&mut self) -> bool {
+        let now = *self.now.insert(Instant::now());
+        self.paused_until.take_if(|until| *until <= now);
+        if let Some(rate) = &mut self.rate {
+            rate.forget_before(now);
+        }
+        self.rate.is_some() || self.paused_until.is_some()
+    }
+
+    /// When `needed` of the capacity is there and no pause holds, if not as of the last tick.
+    #[inline]
+    pub(super) fn time_of(&self, needed: u128, capacity: usize) -> Option<Instant> {
+        let most = (capacity as u128).saturating_sub(needed) as usize;
+        self.rate.as_ref().and_then(|rate| rate.time_of(most)).max(self.paused_until)
+    }
+
+    /// Gives the time of the start, if this is a rate and so keeps the account.
+    #[inline]
+    pub(super) fn take(&mut self, weight: usize, capacity: usize) -> Option<Instant> {
+        let (rate, now) = self.rate.as_mut().zip(self.now)?;
+        rate.take(weight, capacity, now);
+        Some(now)
+    }
+}

@@ -1,0 +1,63 @@
+//! A waiter as a line knows it: its rank, its weight, and the waker that is fired after the unlock.
+
+use std::task::Waker;
+
+use crate::clock::Instant;
+
+/// The order of a line. First come those that weigh nothing, since they take nothing from anybody,
+/// then the urgent ones, and then the rest. Each class goes by ticket.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u64);
+
+impl Rank {
+    /// Tickets never reach the top two bits. A waiter that has none yet goes last in its class.
+    #[inline]
+    pub(super) fn new(ticket: Option<u64>, weight: usize, is_urgent: bool) -> Self {
+        let class = if weight == 0 { 0 } else { 2 - u64::from(is_urgent) };
+        Self(class << 62 | ticket.unwrap_or(u64::MAX >> 2))
+    }
+}
+
+pub(super) struct Waiter {
+    pub(super) weight: usize,
+    /// `None` once it has been woken.
+    pub(super) waker: Option<Waker>,
+    /// The time that it has set its own timer for.
+    pub(super) alarm: Option<Instant>,
+}
+
+/// Wakers to wake or to drop, which must wait until no lock is held.
+#[derive(Default)]
+pub(super) struct AfterUnlock {
+    /// The waiter who makes the change. It is about to look at its place, so it needs no wake.
+    pub(super) awake: Option<Rank>,
+    to_wake: Wakers,
+    to_drop: Wakers,
+}
+
+/// One is the usual number, and needs no allocation.
+#[derive(Default)]
+struct Wakers(Option<Waker>, Vec<Waker>);
+
+impl Wakers {
+    fn add(&mut self, waker: Option<Waker>) {
+        if self.0.is_none() { self.0 = waker } else { self.1.extend(waker) }
+    }
+}
+
+impl AfterUnlock {
+    pub(super) fn wake(&mut self, rank: Rank, waker: &mut Option<Waker>) {
+        self.to_wake.add(waker.take_if(|_| self.awake != Some(rank)));
+    }
+
+    pub(super) fn discard(&mut self, waker: Option<Waker>) {
+        self.to_drop.add(waker);
+    }
+
+    #[inline]
+    pub(super) fn run(self) {
+        if self.to_wake.0.is_some() {
+            self.to_wake.0.into_iter().chain(self.to_wake.1).for_each(Waker::wake);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! A count of the steps of loops that could make an ending quadratic. It exists only in unit tests.
+
+#[cfg(all(test, not(inflight_loom)))]
+mod tests;
+
+#[inline(always)]
+pub(crate) fn count() {
+    #[cfg(all(test, not(inflight_loom)))]
+    tests::STEPS.set(tests::STEPS.get() + 1);
+}

@@ -1,0 +1,237 @@
+//! Windows over a [`Schedule`]: making them, and feeding them with new items or with old ones again.
+
+use super::on_both;
+use crate::engine::{Engine, Order};
+use crate::schedule::Policy;
+use crate::{End, Outcomes, Schedule, Window};
+
+impl<St, Item, F, Fut: Future, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+    /// Runs up to `n` jobs at once, and yields their outputs in the order in which they finish. See
+    /// [`InflightExt::buffer_completed`](crate::InflightExt::buffer_completed).
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[track_caller]
+    pub fn buffer_completed(self, n: usize) -> Window<Self, Fut, Fut::Output> {
+        Window::new(self, Order::Completion, n)
+    }
+
+    /// Runs up to `n` jobs at once, and yields their outputs in the order in which their items
+    /// arrived. See [`InflightExt::buffer_ordered`](crate::InflightExt::buffer_ordered).
+    ///
+    /// It leaves no gap unless it ends with an error. So after a drain, the waiting items before the
+    /// last one that has started still start. After a `stop_when` match, those before the match do.
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[track_caller]
+    pub fn buffer_ordered(self, n: usize) -> Window<Self, Fut, Fut::Output> {
+        Window::new(self.in_source_order(), Order::Source, n)
+    }
+
+    /// This is [`buffer_ordered(n)`](Self::buffer_ordered) with [`Window::fail_fast`].
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[track_caller]
+    pub fn buffer_ordered_failfast<T, E>(self, n: usize) -> Window<Self, Fut, Result<T, E>>
+    where
+        Fut: Future<Output = Result<T, E>>,
+    {
+        self.buffer_ordered(n).fail_fast()
+    }
+}
+
+on_both!(
+    impl<St, Item, F, Fut, Out; const TRY> Both<Schedule<St, Item, F, Fut, TRY>, Fut, Out> {
+        /// Adds an item behind all that have arrived. It obeys every limit, and is never refused.
+        ///
+        /// A scheduled batch ends only when the consumer comes back and nothing is left. So a push
+        /// from the loop body is never too late, and a batch that feeds itself ends by itself.
+        /// After a trigger the item never starts, and [`into_waiting`](Self::into_waiting) has it.
+        ///
+        /// # Panics
+        ///
+        /// If the batch has ended as [`End::Exhausted`], which an adapter that reads ahead, such as
+        /// `ready_chunks`, can bring about. To keep it open for good, schedule `stream::pending()`.
+        ///
+        /// # Examples
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # futures::executor::block_on(async {
+        /// let children = async |node: u32| if node < 4 { vec![2 * node, 2 * node + 1] } else { vec![] };
+        /// let mut tree = stream::iter([1]).schedule(children).buffer_completed(8);
+        /// while let Some(found) = tree.next().await {
+        ///     tree.extend(found); // `push` for each
+        /// }
+        /// assert_eq!(tree.report().finished, 7);
+        /// # });
+        /// ```
+        #[track_caller]
+        pub fn push(&mut self, item: Item) {
+            feed(&mut self.engine, |policy| policy.push(item));
+        }
+
+        /// Like [`push`](Self::push), for an item that arrives when the clock reaches `at`. It holds
+        /// no slot meanwhile, and keeps the batch from ending.
+        ///
+        /// The item is a new arrival, and goes behind its key's later items. For a retry that keeps its
+        /// place, use [`retry_when`](Self::retry_when).
+        ///
+        /// # Panics
+        ///
+        /// As for [`push`](Self::push). Polling the window then needs a tokio runtime with timers.
+        ///
+        /// # Examples
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # use tokio::time::{Duration, Instant};
+        /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+        /// let start = Instant::now();
+        /// let call = async |attempt: u32| if attempt < 3 { Err(attempt) } else { Ok("done") };
+        /// let mut calls = stream::iter([1]).schedule(call).buffer_completed(8);
+        /// while let Some(answer) = calls.next().await {
+        ///     if let Err(attempt @ ..5) = answer {
+        ///         calls.push_at(attempt + 1, Instant::now() + Duration::from_secs(1 << attempt));
+        ///     }
+        /// }
+        /// assert_eq!(start.elapsed().as_secs(), 2 + 4);
+        /// # }
+        /// ```
+        #[cfg(feature = "tokio")]
+        #[track_caller]
+        pub fn push_at(&mut self, item: Item, at: impl Into<tokio::time::Instant>) {
+            feed(&mut self.engine, |policy| policy.push_at(item, at.into()));
+        }
+
+        /// Tries an item again, in its old position, if `rule` gives a delay for its output. Needs the
+        /// `tokio` feature.
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # use tokio::time::{Duration, Instant};
+        /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+        /// let start = Instant::now();
+        /// let call = async |id: u8| if start.elapsed().as_secs() < 5 { Err("busy") } else { Ok(id) };
+        /// let mut calls = stream::iter([7]).schedule(call).buffer_ordered_failfast(8).retry_when(
+        ///     |answer, tries| (answer.is_err() && tries < 5).then(|| Duration::from_secs(1 << tries)),
+        /// );
+        /// assert_eq!(calls.next().await, Some(Ok(7)));
+        /// assert_eq!((calls.report().retried, start.elapsed().as_secs()), (2, 2 + 4));
+        /// # }
+        /// ```
+        ///
+        /// `rule` sees each output before any other rule does, with the number of tries so far, from 1.
+        /// On `Some(delay)` the output is dropped, and a clone of the item, made before the try, waits
+        /// again. It holds no slot, memory or shared weight meanwhile. Other rules, outcomes and the
+        /// consumer see only the last try. An `Err` from the source or an earlier stage is not retried.
+        ///
+        /// Until the delay is over nothing of the item's key starts, and then the item goes before the
+        /// key's others. So with one job per key a retry keeps the order, and `Retry-After` pauses one
+        /// host. Without keys, only the item waits. Each try obeys every limit, and is charged to every rate.
+        ///
+        /// An item that backs off is waiting. So [`into_waiting`](Self::into_waiting) can return one that
+        /// has been tried, and the items of a paused key can fill the [`lookahead`](Schedule::lookahead).
+        ///
+        /// # Panics
+        ///
+        /// If the window has been polled, or has such a rule already. Waiting out a delay needs a tokio
+        /// runtime with timers.
+        #[cfg(feature = "tokio")]
+        #[doc(alias = "retry", alias = "backoff")]
+        #[track_caller]
+        pub fn retry_when(
+            mut self,
+            rule: impl FnMut(&Out, u32) -> Option<std::time::Duration> + Send + 'static,
+        ) -> Self
+        where
+            Item: Clone,
+        {
+            assert!(
+                self.engine.is_new(),
+                "this window has been polled, so it has no clones of the items that run: \
+                 call `retry_when` before the first poll"
+            );
+            assert!(
+                self.engine.rules.set_retry(Box::new(rule)).is_none(),
+                "`retry_when` is called twice, and a window has one such rule: call it once, \
+                 with a closure that tries both, as in `first(output).or_else(|| second(output))`"
+            );
+            self.engine.feed.with(|source| source.policy().keep_clones());
+            self
+        }
+
+        /// Drops the window, and returns the items that wait to start, or to be tried again: in source order, and then
+        /// those that are not yet due, by their time.
+        ///
+        /// Jobs that still run are dropped, and so are outputs that were not taken. So read the
+        /// stream to its end first, after a drain if it must end early. Items that were never pulled
+        /// stay in the source: pass `source.by_ref()` to keep those.
+        ///
+        /// # Examples
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # futures::executor::block_on(async {
+        /// let visit = async |page: u32| page;
+        /// let mut pages = stream::iter([1]).schedule(visit).buffer_completed(8).drain_when(|&page| page == 3);
+        /// while let Some(page) = pages.next().await {
+        ///     pages.push(page + 1);
+        /// }
+        /// assert_eq!(pages.into_waiting(), [4]);
+        /// # });
+        /// ```
+        #[must_use = "to discard the waiting items, drop the window"]
+        pub fn into_waiting(mut self) -> Vec<Item> {
+            self.engine.feed.with(|source| source.policy().take_waiting()).unwrap_or_default()
+        }
+    }
+);
+
+/// [`push`](Window::push) for each item.
+impl<St, Item, F, Fut, Out, const TRY: bool> Extend<Item>
+    for Window<Schedule<St, Item, F, Fut, TRY>, Fut, Out>
+{
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = Item>>(&mut self, items: I) {
+        for item in items {
+            self.push(item);
+        }
+    }
+}
+
+/// [`push`](Outcomes::push) for each item.
+impl<St, Item, F, Fut, Out, Id, const TRY: bool> Extend<Item>
+    for Outcomes<Schedule<St, Item, F, Fut, TRY>, Fut, Out, Id>
+{
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = Item>>(&mut self, items: I) {
+        for item in items {
+            self.push(item);
+        }
+    }
+}
+
+#[track_caller]
+fn feed<St, Item, F, Fut, Out, Id, V, const TRY: bool>(
+    engine: &mut Engine<Schedule<St, Item, F, Fut, TRY>, Fut, Out, Id, V>,
+    add: impl FnOnce(&mut Policy<Item>),
+) {
+    assert!(
+        engine.end() != Some(End::Exhausted),
+        "this batch has run to its end, so the item could never start: push before `next()` \
+         gives `None`, or schedule a source that stays open, such as `stream::pending()`"
+    );
+    engine.feed.with(|source| add(source.policy()));
+    engine.publish_counts();
+    engine.rouse();
+}
