@@ -1,10 +1,45 @@
-//! Prints the peak heap use and the allocations of a batch, beside futures and futures-buffered, and
-//! those of a schedule.
+//! Counts peak heap use and allocations, and writes their tables in `docs/benchmarks.md`.
+//!
+//! It takes the same filter as `speed`, and also runs briefly under `cargo test`.
+
+#[path = "support/page.rs"]
+mod page;
+
+use std::convert::Infallible;
+use std::time::Duration;
 
 use futures::executor::block_on;
-use futures::{Stream, StreamExt, stream};
+use futures::{FutureExt, Stream, StreamExt, stream};
 use futures_buffered::BufferedStreamExt;
-use futures_inflight::InflightExt;
+use futures_inflight::{InflightExt, SharedLimit};
+use page::Page;
+use tokio::runtime::Builder;
+
+fn main() {
+    let page = &Page::from_args();
+    let most = if page.is_measured { 1_000_000 } else { 5_000 };
+    // The executor allocates on its first use.
+    block_on(async {});
+    plain_windows(page, most);
+    waiting_items(page, most / 2);
+    long_batches(page, most);
+}
+
+async fn check(count: u64, outputs: impl Stream<Item = u64>) {
+    assert_eq!(
+        outputs.fold(0, async |sum, position| sum + position).await,
+        count * (count - 1) / 2
+    );
+}
+
+fn peak(run: impl FnOnce()) -> String {
+    let used = allocation_counter::measure(run);
+    format!("{} B ({})", used.bytes_max, used.count_total)
+}
+
+fn cell<S: Stream<Item = u64>>(count: u64, window: impl FnOnce() -> S) -> String {
+    peak(|| block_on(check(count, window())))
+}
 
 fn jobs(count: u64) -> impl Stream<Item = impl Future<Output = u64>> {
     stream::iter(0..count).map(|position| async move {
@@ -13,54 +48,18 @@ fn jobs(count: u64) -> impl Stream<Item = impl Future<Output = u64>> {
     })
 }
 
-fn cell<S: Stream<Item = u64>>(count: u64, window: impl FnOnce() -> S) -> String {
-    let used = allocation_counter::measure(|| {
-        let sum = block_on(window().fold(0, async |sum, position| sum + position));
-        assert_eq!(sum, count * (count - 1) / 2);
-    });
-    format!("{} B ({})", used.bytes_max, used.count_total)
-}
-
-fn main() {
-    // The executor allocates on its first use.
-    block_on(async {});
-    plain_windows();
-    schedules();
-}
-
-/// Under a limit of one for each key, with jobs of 4 KiB.
-fn schedules() {
-    let job = async |item: u64| {
-        let large = [item; 512];
-        smol::future::yield_now().await;
-        large[0]
-    };
-    println!("\n### Peak heap of a schedule\n\n| items | keys | peak heap |\n|---|---|--:|");
-    for count in [50_000, 500_000] {
-        for (keys, name) in [(1000, "1000"), (u64::MAX, "one each")] {
-            let schedule = stream::empty().schedule(job).limit_per_key(1, move |item| item % keys);
-            let mut window = schedule.buffer_completed(64);
-            let used = allocation_counter::measure(|| window.extend(0..count));
-            assert_eq!(window.report().waiting as u64, count);
-            println!("| {count} waiting | {name} | {} B an item |", used.bytes_max / count);
-        }
-    }
-    for count in [10_000, 1_000_000] {
-        let schedule = || stream::iter(0..count).schedule(job).limit_per_key(1, |&item| item);
-        println!(
-            "| {count} run | one each | {} |",
-            cell(count, || schedule().buffer_completed(64))
-        );
-    }
-}
-
-fn plain_windows() {
-    println!("\n### Peak heap (and allocations)\n");
-    println!(
-        "| order | n | jobs | futures-inflight | with `outcomes` | futures | futures-buffered |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|--:|");
-    for (n, count) in [(256, 100_000), (256, 1_000_000), (65536, 3)] {
+fn plain_windows(page: &Page, most: u64) {
+    let header = [
+        "order",
+        "n",
+        "jobs",
+        "futures-inflight",
+        "with `outcomes`",
+        "futures",
+        "futures-buffered",
+    ];
+    let Some(mut table) = page.table("Peak heap of a window", header) else { return };
+    for (n, count) in [(256, most / 10), (256, most), (65536, 3)] {
         let outcomes = |window: futures_inflight::Window<_, _, _>| {
             window.outcomes().map(|outcome| *outcome.id().unwrap() as u64)
         };
@@ -77,7 +76,83 @@ fn plain_windows() {
             cell(count, || jobs(count).buffered_ordered(n)),
         ];
         for (order, cells) in [("completion", completion), ("source", source)] {
-            println!("| {order} | {n} | {count} | {} |", cells.join(" | "));
+            table
+                .row([order.to_owned(), n.to_string(), count.to_string()].into_iter().chain(cells));
         }
     }
+    table.publish();
+}
+
+fn waiting_items(page: &Page, most: u64) {
+    let counts = [most / 10, most];
+    let header =
+        ["keys".to_owned()].into_iter().chain(counts.map(|count| format!("{count} items")));
+    let Some(mut table) = page.table("Peak heap of waiting items", header) else { return };
+    let job = async |item: u64| {
+        let large = [item; 512];
+        smol::future::yield_now().await;
+        large[0]
+    };
+    for (name, keys) in [("one", 1), ("1000", 1000), ("one each", u64::MAX)] {
+        let cells = counts.map(|count| {
+            let schedule = stream::empty().schedule(job).limit_per_key(1, move |item| item % keys);
+            let mut window = schedule.buffer_completed(64);
+            let used = allocation_counter::measure(|| window.extend(0..count));
+            assert_eq!(window.report().waiting as u64, count);
+            format!("{} B an item", used.bytes_max / count)
+        });
+        table.row([name.to_owned()].into_iter().chain(cells));
+    }
+    table.publish();
+}
+
+async fn nap(item: u64) -> u64 {
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    item
+}
+
+fn on_paused_clock<S: Stream<Item = u64>>(counts: [u64; 2], window: fn(u64) -> S) -> [String; 2] {
+    counts.map(|count| {
+        let runtime =
+            Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        peak(|| runtime.block_on(async { check(count, window(count)).await }))
+    })
+}
+
+fn three_stages(count: u64) -> impl Stream<Item = u64> {
+    let job = |item| nap(item).map(Ok::<_, Infallible>);
+    let first = stream::iter(0..count).map(job).buffer_ordered_failfast(64);
+    let second = first.stage(job).buffer_ordered_failfast(64);
+    second.stage(job).buffer_ordered_failfast(64).map(Result::unwrap)
+}
+
+fn own_keys(count: u64) -> impl Stream<Item = u64> {
+    stream::iter(0..count).schedule(nap).limit_per_key(1, |&item| item).buffer_completed(64)
+}
+
+fn own_keys_with_gaps(count: u64) -> impl Stream<Item = u64> {
+    let keyed = stream::iter(0..count).schedule(nap).limit_per_key(1, |&item| item);
+    keyed.pace_per_key(|_| Duration::from_millis(100)).buffer_completed(64)
+}
+
+fn under_a_huge_rate(count: u64) -> impl Stream<Item = u64> {
+    let rate = SharedLimit::rate(1_000_000_000, Duration::from_secs(60));
+    stream::iter(0..count).schedule(nap).limit_shared(&rate).buffer_completed(1)
+}
+
+fn long_batches(page: &Page, most: u64) {
+    let counts = [most / 10, most];
+    let header =
+        ["batch".to_owned()].into_iter().chain(counts.map(|count| format!("{count} items")));
+    let Some(mut table) = page.table("Peak heap of a long batch", header) else { return };
+    let rows = [
+        ("three ordered stages", on_paused_clock(counts, three_stages)),
+        ("a key for each item", on_paused_clock(counts, own_keys)),
+        ("the same, with gaps of 100 ms", on_paused_clock(counts, own_keys_with_gaps)),
+        ("a rate of a billion a minute", on_paused_clock(counts, under_a_huge_rate)),
+    ];
+    for (name, [short, long]) in rows {
+        table.row([name, &short, &long]);
+    }
+    table.publish();
 }

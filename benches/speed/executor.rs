@@ -53,6 +53,20 @@ pub fn timed<P: Peer>(jobs: u64, idle: fn(), work: impl Future<Output = ()>) -> 
     })
 }
 
+/// Times `work` as a task of a current-thread runtime.
+pub fn spawned(case: Case, work: impl Future<Output = ()> + Send + 'static) -> Sample {
+    spawned_on(&mut Builder::new_current_thread(), case, work)
+}
+
+pub fn spawned_on(
+    builder: &mut Builder,
+    case: Case,
+    work: impl Future<Output = ()> + Send + 'static,
+) -> Sample {
+    let runtime = builder.enable_time().build().unwrap();
+    per_job(case.jobs, || runtime.block_on(runtime.spawn(work)).unwrap())
+}
+
 pub fn per_job(jobs: u64, run: impl FnOnce()) -> Sample {
     let start = Instant::now();
     run();

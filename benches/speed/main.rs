@@ -5,6 +5,7 @@
 
 mod chart;
 mod contention;
+mod driven;
 mod executor;
 mod latency;
 mod on_tokio;
@@ -12,13 +13,15 @@ mod options;
 #[path = "../support/page.rs"]
 mod page;
 mod peers;
-mod pipeline;
 mod plain;
 mod plan;
 mod rounds;
+mod rules;
 mod schedules;
 mod skew;
+mod stages;
 mod synthetic;
+mod waiting;
 
 use plan::Plan;
 
@@ -27,15 +30,19 @@ fn main() -> anyhow::Result<()> {
     plain::without_work(plan)?;
     plain::ten_times_the_jobs(plan);
     options::costs(plan);
+    options::monitor(plan);
     schedules::costs(plan);
-    schedules::ten_times_the_waiting(plan);
+    waiting::ten_times_as_many(plan);
     contention::two_threads(plan);
     contention::long_line(plan);
-    pipeline::two_stages(plan);
+    stages::three(plan);
+    stages::six(plan);
+    driven::two_stages(plan);
 
     // These come last: once a clock has been paused, reading tokio's costs more than users pay.
     plain::on_tokio(plan);
     latency::backlogs(plan);
     skew::batches(plan);
+    rules::batches(plan);
     Ok(())
 }

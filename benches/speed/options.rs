@@ -1,15 +1,16 @@
-//! Our window with one option each, none of which ever fires.
+//! Our window with one option each, none of which ever fires, and with a monitor.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use futures::{FutureExt, Stream, StreamExt};
-use futures_inflight::{InflightExt, Interrupted, Outcome};
+use futures_inflight::{InflightExt, Interrupted, Monitor, Outcome};
 use tokio_util::sync::CancellationToken;
 
-use crate::peers::{Jobs, Peer};
+use crate::peers::{Inflight, Jobs, Peer};
 use crate::plan::Plan;
-use crate::rounds::{Contender, Order, Workload, compare, nanos};
-use crate::synthetic::{Parked, Ready};
+use crate::rounds::{Contender, Order, Run, Workload, compare, nanos, versus};
+use crate::synthetic::{OneWake, Parked, Ready};
 
 macro_rules! options {
     ($($peer:ident, $name:literal, |$window:ident| $outputs:expr;)*) => {
@@ -57,6 +58,33 @@ pub fn costs(plan: &Plan) {
         let scores = compare(&options, plan.case(Order::Completion, 16), 3 * plan.rounds);
         let extras = scores[1..].iter().map(|score| format!("{:+.1} ns", score.extra_nanos));
         table.row([jobs.to_owned(), nanos(scores[0].nanos)].into_iter().chain(extras));
+    }
+    table.publish();
+}
+
+struct Monitored;
+
+impl Peer for Monitored {
+    const NAME: &str = "monitored";
+
+    fn completed(jobs: impl Jobs, n: usize) -> impl Stream<Item = u64> {
+        static MONITOR: LazyLock<Monitor> = LazyLock::new(Monitor::new);
+        jobs.buffer_completed(n).monitor(&MONITOR)
+    }
+}
+
+pub fn monitor(plan: &Plan) {
+    fn pair<W: Workload>() -> [Run; 2] {
+        [W::run::<Inflight>, W::run::<Monitored>]
+    }
+    let header = ["jobs", "plain", Monitored::NAME];
+    let Some(mut table) = plan.page.table("What a monitor costs", header) else { return };
+    for (jobs, runs) in [
+        ("ready", pair::<Ready>()),
+        ("parked", pair::<Parked>()),
+        ("one wake per turn", pair::<OneWake>()),
+    ] {
+        table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
     table.publish();
 }

@@ -1,25 +1,31 @@
-//! What a schedule and its limits cost for each job, beside semaphores under `buffer_unordered`.
+//! What a schedule and its limits cost for each job, beside the usual code on futures.
 
 use std::collections::HashMap;
 use std::future::ready;
 use std::hint::black_box;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
 use futures_inflight::{InflightExt, SharedLimit};
+use governor::prelude::StreamRateLimitExt;
+use governor::{Quota, RateLimiter};
+use tokio::runtime::Builder;
 use tokio::sync::Semaphore;
 
 use crate::executor::{check, timed};
 use crate::peers::{Inflight, Job};
 use crate::plan::Plan;
-use crate::rounds::{Case, Order, Run, Sample, compare_runs, nanos, ratio, versus};
+use crate::rounds::{Case, Order, Run, Sample, compare_runs, nanos, ratio};
 use crate::synthetic::two_polls;
 
 const N: usize = 64;
 const KEYS: u64 = 1000;
+const PER_SECOND: u32 = 1_000_000_000;
 
-pub trait Kind {
+pub trait Kind: 'static {
     fn job(position: u64) -> impl Job;
 }
 
@@ -39,9 +45,18 @@ impl Kind for YieldsOnce {
     }
 }
 
+pub fn scatter(position: u64) -> u64 {
+    (position.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32).wrapping_pow(2) / 7
+}
+
 /// Scattered, so that now and then an item has to wait for its key.
-fn key(position: &u64) -> u64 {
-    (position.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32).wrapping_pow(2) / 7 % KEYS
+fn key(&position: &u64) -> u64 {
+    scatter(position) % KEYS
+}
+
+/// One of 1000, whatever the key.
+pub fn priority(&position: &u64) -> i64 {
+    (scatter(position) / KEYS % 1000) as i64
 }
 
 fn run(case: Case, outputs: impl Stream<Item = u64>) -> Sample {
@@ -95,20 +110,49 @@ fn semaphore<K: Kind, const CAPACITY: usize>(case: Case) -> Sample {
     run(case, jobs.buffer_unordered(case.n))
 }
 
-/// All items are pushed first, and so wait at once. Only taking them out again is timed.
-fn all_waiting<const FACTOR: u64>(case: Case) -> Sample {
-    let case = case.times(FACTOR);
-    let schedule = stream::empty().schedule(YieldsOnce::job).limit_per_key(1, key);
-    let mut window = schedule.buffer_completed(case.n);
-    window.extend(0..case.jobs);
-    run(case, window)
+fn rate<K: Kind>(case: Case) -> Sample {
+    let rate = SharedLimit::rate(PER_SECOND as usize, Duration::from_secs(1));
+    run(case, items(case).schedule(K::job).limit_shared(&rate).buffer_completed(case.n))
 }
 
-fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
+fn governor<K: Kind>(case: Case) -> Sample {
+    let bucket = RateLimiter::direct(Quota::per_second(NonZeroU32::new(PER_SECOND).unwrap()));
+    run(
+        case,
+        stream::iter(0..case.jobs).ratelimit_stream(&bucket).map(K::job).buffer_unordered(case.n),
+    )
+}
+
+fn own_keys<K: Kind>(case: Case) -> Sample {
+    run(case, items(case).schedule(K::job).limit_per_key(1, |&item| item).buffer_completed(case.n))
+}
+
+/// No key comes twice, so the time is that of keeping the gaps and not of waiting for them.
+fn paced<K: Kind>(case: Case) -> Sample {
+    let keyed = items(case).schedule(K::job).limit_per_key(1, |&item| item);
+    run(case, keyed.pace_per_key(|_| Duration::from_millis(1)).buffer_completed(case.n))
+}
+
+fn by_priority<K: Kind>(case: Case) -> Sample {
+    run(case, items(case).schedule(K::job).priority(priority).buffer_completed(case.n))
+}
+
+fn retried<K: Kind, const TRIES: u32>(case: Case) -> Sample {
+    let window = items(case).schedule(K::job).buffer_completed(case.n);
+    run(case, window.retry_when(|_, tries| (tries < TRIES).then_some(Duration::ZERO)))
+}
+
+fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 11] {
     [
         ("no limit", no_limits::<K>, None),
         ("`limit_memory`, half of `n`", by_memory::<K>, None),
         ("`limit_per_key`, 1000 keys", by_key::<K>, Some(semaphore_per_key::<K>)),
+        ("`limit_per_key`, a key each", own_keys::<K>, None),
+        ("the same, with `pace_per_key` of 1 ms", paced::<K>, None),
+        ("`priority`, 1000 levels", by_priority::<K>, None),
+        ("`retry_when`, one try", retried::<K, 1>, None),
+        ("`retry_when`, two tries and no delay", retried::<K, 2>, None),
+        ("a rate that never binds", rate::<K>, Some(governor::<K>)),
         ("`limit_shared`, as wide as `n`", shared::<K, N>, Some(semaphore::<K, N>)),
         (
             "`limit_shared`, a quarter of `n`",
@@ -121,6 +165,9 @@ fn rows<K: Kind>() -> [(&'static str, Run, Option<Run>); 5] {
 pub fn costs(plan: &Plan) {
     let header = ["schedule with", "jobs", "time", "over a plain window", "the usual code"];
     let Some(mut table) = plan.page.table("What a schedule costs", header) else { return };
+    // Its worker fires the timers of gaps and retries, which the minimal executor cannot.
+    let runtime = Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
+    let _timers = runtime.enter();
     let kinds = [
         ("ready", plain::<Ready> as Run, rows::<Ready>()),
         ("yield once", plain::<YieldsOnce>, rows::<YieldsOnce>()),
@@ -134,13 +181,5 @@ pub fn costs(plan: &Plan) {
             table.row([name, jobs, &nanos(scores[0].nanos), &over_plain, &theirs]);
         }
     }
-    table.publish();
-}
-
-pub fn ten_times_the_waiting(plan: &Plan) {
-    let case = Case { jobs: plan.jobs.min(50_000), ..plan.case(Order::Completion, N) };
-    let header = [&format!("{} waiting", case.jobs), "ten times as many"];
-    let Some(mut table) = plan.page.table("Ten times the waiting items", header) else { return };
-    table.row(versus([], &[all_waiting::<1>, all_waiting::<10>], case, plan.rounds));
     table.publish();
 }

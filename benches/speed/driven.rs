@@ -2,11 +2,10 @@
 
 use futures::{Stream, StreamExt, stream};
 use futures_inflight::InflightExt;
-use tokio::runtime::Builder;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use crate::executor::{check, per_job};
+use crate::executor::{check, spawned};
 use crate::peers::Jobs;
 use crate::plan::Plan;
 use crate::rounds::{Case, Order, Run, Sample, versus};
@@ -20,21 +19,16 @@ async fn second_stage<K: Kind>(case: Case, items: impl Stream<Item = u64>) {
     check(items.map(K::job).buffer_completed(case.n), case.jobs, false).await;
 }
 
-fn spawned(case: Case, work: impl Future<Output = ()> + Send + 'static) -> Sample {
-    let runtime = Builder::new_current_thread().build().unwrap();
-    per_job(case.jobs, || runtime.block_on(runtime.spawn(work)).unwrap())
-}
-
-fn driven<K: Kind + 'static>(case: Case) -> Sample {
+fn driven<K: Kind>(case: Case) -> Sample {
     let mut first = first_stage::<K>(case).buffer_completed(case.n);
     spawned(case, async move { first.drive(|items| second_stage::<K>(case, items)).await })
 }
 
-fn chained<K: Kind + 'static>(case: Case) -> Sample {
+fn chained<K: Kind>(case: Case) -> Sample {
     spawned(case, second_stage::<K>(case, first_stage::<K>(case).buffer_completed(case.n)))
 }
 
-fn two_tasks<K: Kind + 'static>(case: Case) -> Sample {
+fn two_tasks<K: Kind>(case: Case) -> Sample {
     let (sender, receiver) = mpsc::channel(case.n);
     let mut first = first_stage::<K>(case).buffer_completed(case.n);
     spawned(case, async move {
@@ -47,7 +41,7 @@ fn two_tasks<K: Kind + 'static>(case: Case) -> Sample {
     })
 }
 
-fn runs<K: Kind + 'static>() -> [Run; 3] {
+fn runs<K: Kind>() -> [Run; 3] {
     [driven::<K>, chained::<K>, two_tasks::<K>]
 }
 
