@@ -1,76 +1,11 @@
-//! Run many futures a few at a time.
-//!
-//! [`InflightExt`] turns any stream of futures into a [`Window`]: a stream of their outputs that
-//! keeps at most `n` of them running.
-//!
-//! ```
-//! use futures::{TryStreamExt, StreamExt, stream};
-//! use futures_inflight::InflightExt;
-//!
-//! # futures::executor::block_on(async {
-//! let lines = ["3", "1", "2"];
-//! let numbers: Vec<u8> = stream::iter(&lines)
-//!     .map(|line| async move { line.parse::<u8>() })
-//!     .buffer_ordered_failfast(2)
-//!     .try_collect()
-//!     .await?;
-//! assert_eq!(numbers, [3, 1, 2]);
-//! # Ok::<(), std::num::ParseIntError>(()) }).unwrap();
-//! ```
-//!
-//! [The options](#options) lists all that a window can do, and the rest of this page says what each
-//! promises. The `docs` folder of the repository has a guide to moving over from futures, recipes,
-//! and cures for common trouble.
-//!
-//! # Features
-//!
-//! `tokio` is on by default, and needs tokio 1.47 or later. It adds [`deadline`], [`push_at`] and
-//! [`Tasks`], and makes a window respect tokio's cooperative budget. Only those three items need a
-//! tokio runtime. With the feature off, the crate does not depend on tokio.
-//!
-// The first definition of a link wins, so these replace the file links at the end of the rules.
-//! [`buffer_completed(n)`]: InflightExt::buffer_completed
-//! [`buffer_ordered(n)`]: InflightExt::buffer_ordered
-//! [`buffer_ordered_failfast(n)`]: InflightExt::buffer_ordered_failfast
-//! [`try_buffer_completed(n)`]: InflightExt::try_buffer_completed
-//! [`try_buffer_ordered(n)`]: InflightExt::try_buffer_ordered
-//! [`schedule(job)`]: InflightExt::schedule
-//! [`try_schedule(job)`]: InflightExt::try_schedule
-//! [`fail_fast`]: Window::fail_fast
-//! [`stop_when`]: Window::stop_when
-//! [`drain_when`]: Window::drain_when
-//! [`drain_on`]: Window::drain_on
-//! [`set_limit`]: Window::set_limit
-//! [`backlog`]: Window::backlog
-//! [`report`]: Window::report
-//! [`alongside`]: Window::alongside
-//! [`drive`]: Window::drive
-//! [`cancel_on`]: Window::cancel_on
-//! [`outcomes`]: Window::outcomes
-//! [`job_outcomes`]: Window::job_outcomes
-//! [`try_drive`]: Window::try_drive
-//! [`limit_per_key`]: Schedule::limit_per_key
-//! [`limit_memory`]: Schedule::limit_memory
-//! [`lookahead`]: Schedule::lookahead
-//! [`limit_shared`]: Schedule::limit_shared
-//! [`limit_weighted`]: Schedule::limit_weighted
-//! [`push`]: Window::push
-//! [`into_waiting`]: Window::into_waiting
-//! [`SharedLimit`]: SharedLimit
+// A link's first definition wins, so those for rustdoc come before the page and its own. Doctests do
+// without them, which keeps the page's line numbers.
 #![cfg_attr(
-    feature = "tokio",
-    doc = "[`deadline`]: Window::deadline",
-    doc = "[`push_at`]: Window::push_at",
-    doc = "[`Tasks`]: Tasks"
+    not(any(doctest, feature = "tokio")),
+    doc = include_str!("../docs/rustdoc/links-without-tokio.md")
 )]
-#![cfg_attr(
-    not(feature = "tokio"),
-    doc = "[`deadline`]: #features",
-    doc = "[`push_at`]: #features",
-    doc = "[`Tasks`]: #features"
-)]
-//!
-#![doc = include_str!("../docs/rules.md")]
+#![cfg_attr(not(doctest), doc = include_str!("../docs/rustdoc/links.md"))]
+#![doc = include_str!("../docs/overview.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
@@ -112,17 +47,24 @@ pub use shared_limit::{Acquire, Permit, SharedLimit};
 pub use tasks::{StillRunning, Task, Tasks};
 pub use window::{Outcomes, Window};
 
-/// The code in the manual runs as doctests. That of the rules runs with the crate docs.
-#[cfg(all(doctest, feature = "tokio"))]
-mod manual {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-    #[doc = include_str!("../docs/recipes.md")]
-    struct Recipes;
-    #[doc = include_str!("../docs/choosing.md")]
-    struct Choosing;
-    #[doc = include_str!("../docs/migrating.md")]
-    struct Migrating;
-    #[doc = include_str!("../docs/troubleshooting.md")]
-    struct Troubleshooting;
+/// Makes a module of each page of the manual. Their programs need the `tokio` feature.
+macro_rules! manual {
+    ($($page:ident),*) => {$(
+        #[cfg_attr(
+            not(any(doctest, feature = "tokio")),
+            doc = include_str!("../docs/rustdoc/links-without-tokio.md")
+        )]
+        #[cfg_attr(not(doctest), doc = include_str!("../docs/rustdoc/links.md"))]
+        #[cfg_attr(
+            any(feature = "tokio", not(doctest)),
+            doc = include_str!(concat!("../docs/", stringify!($page), ".md"))
+        )]
+        pub mod $page {}
+    )*};
 }
+
+manual!(guide, recipes, migrating, troubleshooting, rules);
+
+#[cfg(all(doctest, feature = "tokio"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -25,8 +25,8 @@ const BACKLOG_PER_SLOT: usize = 16;
 /// A window is always `Unpin`. It is `Send` or `Sync` when its source, jobs and outputs are.
 /// Dropping it drops every job at once.
 ///
-/// See [the options](crate#options), [how a batch ends early](crate#stopping), and
-/// [generic code](crate#generic-code).
+/// See [the options](crate#which-method), [how a batch ends early](crate::rules#stopping), and
+/// [a window in a struct](crate::recipes#a-window-in-a-struct-or-a-signature).
 ///
 /// # Panics
 ///
