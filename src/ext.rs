@@ -7,12 +7,6 @@ use crate::{Schedule, TryJob, TrySource, Window};
 
 /// Runs the futures of any stream, a few at a time.
 ///
-/// Jobs start in source order, and only when the window is polled. They run inside the consumer's
-/// task, so they need not be `Send`, `'static` or `Unpin`. Pass `usize::MAX` for no limit: memory
-/// is spent only on the jobs that really run.
-///
-/// # Examples
-///
 /// Jobs may borrow, inside `tokio::spawn` too:
 ///
 /// ```
@@ -31,20 +25,17 @@ use crate::{Schedule, TryJob, TrySource, Window};
 /// assert_eq!(task.await.unwrap(), [3, 5]);
 /// # }
 /// ```
+///
+/// Jobs start in source order, and only when the window is polled. They run inside the consumer's
+/// task, so they need not be `Send`, `'static` or `Unpin`. Pass `usize::MAX` for no limit: memory
+/// is spent only on the jobs that really run.
+///
+/// Some adapters of futures do not compile in `tokio::spawn` when their stream borrows. After `chunks`,
+/// `filter` or `peekable`, [add `.boxed()`](crate::troubleshooting#it-does-not-compile).
+///
+/// Start with [the guide](crate::guide), or with [what replaces each adapter](crate::migrating).
 pub trait InflightExt: Stream {
     /// Runs up to `n` jobs at once, and yields their outputs in the order in which they finish.
-    ///
-    /// A slot is refilled only when the consumer comes back for more, so at most `n` jobs are
-    /// outstanding, the one in the consumer's hands included. [`Window::backlog`] lets it run ahead.
-    ///
-    /// An `Err` is an output like any other, and the batch goes on, unless you add
-    /// [`Window::fail_fast`].
-    ///
-    /// # Panics
-    ///
-    /// If `n` is 0.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, stream};
@@ -58,6 +49,19 @@ pub trait InflightExt: Stream {
     /// assert_eq!(jobs.buffer_completed(2).collect::<Vec<_>>().await, [10, 15, 30]);
     /// # }
     /// ```
+    ///
+    /// A slot is refilled only when the consumer comes back for more, so at most `n` jobs are
+    /// outstanding, the one in the consumer's hands included. [`Window::backlog`] lets it run ahead.
+    ///
+    /// An `Err` is an output like any other, and the batch goes on, unless you add
+    /// [`Window::fail_fast`].
+    ///
+    /// Jobs stand still during the body of your loop. Wrap what that awaits in [`Window::alongside`].
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[doc(alias = "buffer_unordered", alias = "for_each_concurrent", alias = "FuturesUnordered")]
     #[track_caller]
     fn buffer_completed(self, n: usize) -> Window<Self, Self::Item, <Self::Item as Future>::Output>
     where
@@ -68,19 +72,6 @@ pub trait InflightExt: Stream {
     }
 
     /// Runs up to `n` jobs at once, and yields their outputs in source order.
-    ///
-    /// A slow job does not idle the other slots: later jobs go on starting until `17 * n` are
-    /// outstanding. That many outputs can be in memory at once, so lower [`Window::backlog`] if
-    /// they are large.
-    ///
-    /// An `Err` is an output like any other. To end at the first one, use
-    /// [`buffer_ordered_failfast`](Self::buffer_ordered_failfast).
-    ///
-    /// # Panics
-    ///
-    /// If `n` is 0.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, stream};
@@ -96,6 +87,18 @@ pub trait InflightExt: Stream {
     /// assert_eq!(start.elapsed(), Duration::from_millis(30));
     /// # }
     /// ```
+    ///
+    /// Behind a slow job, later ones go on starting until `17 * n` are
+    /// outstanding. That many outputs can be in memory at once, so lower [`Window::backlog`] if
+    /// they are large.
+    ///
+    /// An `Err` is an output like any other. To end at the first one, use
+    /// [`buffer_ordered_failfast`](Self::buffer_ordered_failfast).
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[doc(alias = "buffered", alias = "join_all", alias = "FuturesOrdered")]
     #[track_caller]
     fn buffer_ordered(self, n: usize) -> Window<Self, Self::Item, <Self::Item as Future>::Output>
     where
@@ -106,15 +109,6 @@ pub trait InflightExt: Stream {
     }
 
     /// Yields outputs in source order, and ends as soon as any job fails.
-    ///
-    /// The error does not wait for earlier jobs: they are dropped with the rest. This is
-    /// [`buffer_ordered(n)`](Self::buffer_ordered) with [`Window::fail_fast`].
-    ///
-    /// # Panics
-    ///
-    /// If `n` is 0.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, future, stream};
@@ -131,6 +125,14 @@ pub trait InflightExt: Stream {
     /// assert_eq!(outputs, [Ok("first"), Err("broken")]);
     /// # });
     /// ```
+    ///
+    /// The error does not wait for earlier jobs: they are dropped with the rest. This is
+    /// [`buffer_ordered(n)`](Self::buffer_ordered) with [`Window::fail_fast`].
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[doc(alias = "try_join_all")]
     #[track_caller]
     fn buffer_ordered_failfast<T, E>(self, n: usize) -> Window<Self, Self::Item, Result<T, E>>
     where
@@ -142,6 +144,16 @@ pub trait InflightExt: Stream {
 
     /// Like [`buffer_completed`](Self::buffer_completed), for a source that can fail.
     ///
+    /// ```
+    /// # use futures::{StreamExt, TryStreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let listing = stream::iter([Ok("a.txt"), Err("no second page"), Ok("b.txt")]);
+    /// let sizes = listing.map_ok(|name| async move { Ok(name.len()) }).try_buffer_completed(8);
+    /// assert_eq!(sizes.fail_fast().collect::<Vec<_>>().await, [Ok(5), Err("no second page")]);
+    /// # });
+    /// ```
+    ///
     /// An `Err` from the source is a job that fails at once, in its own position. Rules, outcomes
     /// and counts treat it like any other. Without a rule the source is polled again, so end a
     /// source that can fail for ever with [`Window::fail_fast`] or [`Window::drain_when`].
@@ -152,18 +164,7 @@ pub trait InflightExt: Stream {
     /// # Panics
     ///
     /// If `n` is 0.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use futures::{StreamExt, TryStreamExt, stream};
-    /// # use futures_inflight::InflightExt;
-    /// # futures::executor::block_on(async {
-    /// let listing = stream::iter([Ok("a.txt"), Err("no second page"), Ok("b.txt")]);
-    /// let sizes = listing.map_ok(|name| async move { Ok(name.len()) }).try_buffer_completed(8);
-    /// assert_eq!(sizes.fail_fast().collect::<Vec<_>>().await, [Ok(5), Err("no second page")]);
-    /// # });
-    /// ```
+    #[doc(alias = "try_buffer_unordered", alias = "try_for_each_concurrent")]
     #[track_caller]
     fn try_buffer_completed<Fut, T, E>(
         self,
@@ -178,17 +179,6 @@ pub trait InflightExt: Stream {
 
     /// Like [`buffer_ordered`](Self::buffer_ordered), for a source that can fail.
     ///
-    /// An `Err` from the source is a job that fails at once, as under
-    /// [`try_buffer_completed`](Self::try_buffer_completed). It keeps its place in the order, where
-    /// futures' `try_buffered` lets it overtake the jobs that still run. With
-    /// [`Window::fail_fast`] it arrives at once, and ends the batch.
-    ///
-    /// # Panics
-    ///
-    /// If `n` is 0.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, TryStreamExt, stream};
     /// # use futures_inflight::InflightExt;
@@ -198,6 +188,16 @@ pub trait InflightExt: Stream {
     /// assert_eq!(lengths.collect::<Vec<_>>().await, [Ok(3), Err("unreadable"), Ok(5)]);
     /// # });
     /// ```
+    ///
+    /// An `Err` from the source is a job that fails at once, as under
+    /// [`try_buffer_completed`](Self::try_buffer_completed). It keeps its place in the order, where
+    /// futures' `try_buffered` lets it overtake the jobs that still run. With
+    /// [`Window::fail_fast`] it arrives at once, and ends the batch.
+    ///
+    /// # Panics
+    ///
+    /// If `n` is 0.
+    #[doc(alias = "try_buffered")]
     #[track_caller]
     fn try_buffer_ordered<Fut, T, E>(
         self,
@@ -212,10 +212,6 @@ pub trait InflightExt: Stream {
 
     /// Takes the place of `.map(job)` when items must wait for more than a slot: for their key, for
     /// memory, for a shared limit or for a time. The window can then be fed by its consumer too.
-    ///
-    /// `job` is called at the moment that an item starts, never sooner. See [`Schedule`].
-    ///
-    /// # Examples
     ///
     /// A crawl that asks each host for two pages at a time, and ends by itself:
     ///
@@ -239,6 +235,8 @@ pub trait InflightExt: Stream {
     /// # assert_eq!(pages.report().finished, 7);
     /// # });
     /// ```
+    ///
+    /// `job` is called at the moment that an item starts, never sooner. See [`Schedule`].
     fn schedule<F, Fut>(self, job: F) -> Schedule<Self, Self::Item, F, Fut>
     where
         Self: Sized,
@@ -250,12 +248,6 @@ pub trait InflightExt: Stream {
 
     /// Like [`schedule`](Self::schedule), for a source that can fail.
     ///
-    /// An `Err` from the source is a job that fails at once, as under
-    /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so once
-    /// pulled it waits for no limit. Nothing is pulled while an earlier item waits for its weight.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, stream};
     /// # use futures_inflight::InflightExt;
@@ -266,6 +258,10 @@ pub trait InflightExt: Stream {
     /// assert_eq!(offsets.collect::<Vec<_>>().await, [Ok(1), Ok(2), Err("connection lost")]);
     /// # });
     /// ```
+    ///
+    /// An `Err` from the source is a job that fails at once, as under
+    /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so once
+    /// pulled it waits for no limit. Nothing is pulled while an earlier item waits for its weight.
     fn try_schedule<Item, F, Fut, T, E>(
         self,
         job: F,

@@ -8,10 +8,6 @@ use pin_project::pin_project;
 
 /// A future with an id of your choice, for [`Window::job_outcomes`](crate::Window::job_outcomes).
 ///
-/// The window never looks at an id: it may be of any type, and ids may repeat.
-///
-/// # Examples
-///
 /// ```
 /// # use futures_inflight::Job;
 /// # futures::executor::block_on(async {
@@ -19,6 +15,8 @@ use pin_project::pin_project;
 /// assert_eq!(job.await, 42);
 /// # });
 /// ```
+///
+/// The window never looks at an id: it may be of any type, and ids may repeat.
 #[pin_project]
 #[must_use = "a job does nothing until it is polled"]
 pub struct Job<Id, F> {
@@ -31,8 +29,6 @@ pub struct Job<Id, F> {
 impl<Id, F> Job<Id, F> {
     /// Labels `future` with `id`.
     ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures_inflight::Job;
     /// let jobs = ["a.txt", "b.txt"].map(|name| Job::new(name, async move { name.len() }));
@@ -44,8 +40,6 @@ impl<Id, F> Job<Id, F> {
 
     /// The job's id.
     ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures_inflight::Job;
     /// assert_eq!(Job::new(7, async {}).id(), &7);
@@ -55,8 +49,6 @@ impl<Id, F> Job<Id, F> {
     }
 
     /// Takes the job apart: for example one that never started, to save its id.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures_inflight::Job;

@@ -5,8 +5,6 @@ use crate::Interrupted;
 /// An item of [`Outcomes`](crate::Outcomes): what became of one job, or the mark of a batch that
 /// was cut short.
 ///
-/// # Examples
-///
 /// ```
 /// use futures_inflight::Outcome;
 ///
@@ -42,8 +40,6 @@ pub enum Outcome<Id, Out> {
 
 impl<Id, Out> Outcome<Id, Out> {
     /// The id of the job, or `None` for [`Outcome::Interrupted`].
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures_inflight::{Interrupted, Outcome};

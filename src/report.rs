@@ -4,10 +4,6 @@ use std::{error, fmt, io};
 
 /// The counts of one window at one moment, from [`Window::report`](crate::Window::report).
 ///
-/// `started == finished + cancelled + retried + running` always holds.
-///
-/// # Examples
-///
 /// ```
 /// # use futures::{StreamExt, stream};
 /// # use futures_inflight::InflightExt;
@@ -19,6 +15,8 @@ use std::{error, fmt, io};
 /// assert_eq!((report.started, report.peak_outstanding, report.end), (4, 4, None));
 /// # });
 /// ```
+///
+/// `started == finished + cancelled + retried + running` always holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Report {
@@ -61,11 +59,6 @@ impl Report {
 
 /// Why a batch ended.
 ///
-/// While jobs still run after a drain or an ordered stop, a trigger that drops them can follow.
-/// The report then names that one.
-///
-/// # Examples
-///
 /// ```
 /// # use futures::{StreamExt, stream};
 /// # use futures_inflight::{End, InflightExt};
@@ -76,6 +69,9 @@ impl Report {
 /// assert_eq!(End::Stopped.to_string(), "the batch was stopped");
 /// # });
 /// ```
+///
+/// While jobs still run after a drain or an ordered stop, a trigger that drops them can follow.
+/// The report then names that one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum End {
@@ -106,11 +102,6 @@ impl fmt::Display for End {
 
 /// The error of a batch that was cut short from outside.
 ///
-/// It converts into [`io::Error`], [`String`], and any error type that accepts every
-/// [`Error`](error::Error). For an error type of your own, implement `From<Interrupted>`.
-///
-/// # Examples
-///
 /// ```
 /// use futures_inflight::Interrupted;
 /// use std::io;
@@ -118,6 +109,9 @@ impl fmt::Display for End {
 /// assert_eq!(io::Error::from(Interrupted::Deadline).kind(), io::ErrorKind::TimedOut);
 /// assert_eq!(String::from(Interrupted::Cancelled), "the batch was cancelled");
 /// ```
+///
+/// It converts into [`io::Error`], [`String`], and any error type that accepts every
+/// [`Error`](error::Error). For an error type of your own, implement `From<Interrupted>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Interrupted {

@@ -12,14 +12,6 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 /// Makes jobs that run on other threads and still end with their window. Needs the `tokio` feature.
 ///
-/// Dropping a `JoinHandle` cancels nothing, so a window of bare `tokio::spawn` or `spawn_blocking`
-/// calls leaves work behind when it ends early. A [`Task`] stops its work when it is dropped, and
-/// [`wait`](Self::wait) tells whether that work has really ended.
-///
-/// Clones share one count. The runtime is the caller's, and is never shut down.
-///
-/// # Examples
-///
 /// ```
 /// use futures::{StreamExt, TryStreamExt, stream};
 /// use futures_inflight::{InflightExt, Tasks};
@@ -37,6 +29,13 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 /// assert_eq!(squares?, [1, 4, 9, 16]);
 /// # Ok(()) }
 /// ```
+///
+/// Dropping a `JoinHandle` cancels nothing, so a window of bare `tokio::spawn` or `spawn_blocking`
+/// calls leaves work behind when it ends early. A [`Task`] stops its work when it is dropped, and
+/// [`wait`](Self::wait) tells whether that work has really ended.
+///
+/// Clones share one count. The runtime is the caller's, and is never shut down.
+#[doc(alias = "JoinSet", alias = "spawn", alias = "spawn_blocking")]
 #[derive(Clone)]
 pub struct Tasks {
     /// Closed from the start. A closed tracker still takes tasks, and its `wait` ends whenever it
@@ -46,8 +45,6 @@ pub struct Tasks {
 
 impl Tasks {
     /// Makes a `Tasks` with no work. This needs no runtime.
-    ///
-    /// # Examples
     ///
     /// ```
     /// assert_eq!(futures_inflight::Tasks::new().running(), 0);
@@ -61,19 +58,6 @@ impl Tasks {
 
     /// A job that spawns `work` as a tokio task on its first poll, and aborts it when dropped.
     ///
-    /// A panic in `work` becomes the job's `Err`. `io::Error` and `anyhow::Error` both convert from
-    /// a [`JoinError`].
-    ///
-    /// # Panics
-    ///
-    /// The first poll panics outside a tokio runtime.
-    ///
-    /// # Cancel safety
-    ///
-    /// Dropping the job stops `work` at its next `.await` that yields.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures_inflight::Tasks;
     /// # #[tokio::main] async fn main() {
@@ -85,6 +69,17 @@ impl Tasks {
     /// assert!(broken.await.unwrap_err().to_string().contains("a bug"));
     /// # }
     /// ```
+    ///
+    /// A panic in `work` becomes the job's `Err`. `io::Error` and `anyhow::Error` both convert from
+    /// a [`JoinError`].
+    ///
+    /// # Panics
+    ///
+    /// The first poll panics outside a tokio runtime.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the job stops `work` at its next `.await` that yields.
     pub fn run<T, E>(&self, work: impl Future<Output = Result<T, E>> + Send + 'static) -> Task<T, E>
     where
         T: Send + 'static,
@@ -98,20 +93,6 @@ impl Tasks {
 
     /// A job that hands `work` to tokio's blocking pool on its first poll, and cancels the token
     /// when it is dropped or done.
-    ///
-    /// A thread cannot be aborted, so long work should check the token as it goes. A panic in `work`
-    /// becomes the job's `Err`.
-    ///
-    /// # Panics
-    ///
-    /// The first poll panics outside a tokio runtime.
-    ///
-    /// # Cancel safety
-    ///
-    /// If the job is dropped while `work` still waits for a thread, `work` never runs. Otherwise it
-    /// goes on until it returns, and counts as running until its result has been dropped.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures_inflight::Tasks;
@@ -129,6 +110,18 @@ impl Tasks {
     /// assert!(tasks.wait(Duration::from_secs(5)).await.is_ok());
     /// # }
     /// ```
+    ///
+    /// A thread cannot be aborted, so long work should check the token as it goes. A panic in `work`
+    /// becomes the job's `Err`.
+    ///
+    /// # Panics
+    ///
+    /// The first poll panics outside a tokio runtime.
+    ///
+    /// # Cancel safety
+    ///
+    /// If the job is dropped while `work` still waits for a thread, `work` never runs. Otherwise it
+    /// goes on until it returns, and counts as running until its result has been dropped.
     pub fn run_blocking<T, E>(
         &self,
         work: impl FnOnce(CancellationToken) -> Result<T, E> + Send + 'static,
@@ -156,10 +149,6 @@ impl Tasks {
 
     /// How much work has been spawned and has not really ended, whether or not its job was dropped.
     ///
-    /// A blocking closure that was dropped in the queue counts until a thread is free to discard it.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{future, poll};
     /// # use futures_inflight::Tasks;
@@ -171,28 +160,14 @@ impl Tasks {
     /// assert_eq!(tasks.running(), 1);
     /// # }
     /// ```
+    ///
+    /// A blocking closure that was dropped in the queue counts until a thread is free to discard it.
     #[must_use]
     pub fn running(&self) -> usize {
         self.tracker.len()
     }
 
     /// Waits until no work is running, but no longer than `grace`.
-    ///
-    /// Waiting stops nothing, so end or drop the window first. The `Tasks` stays usable.
-    ///
-    /// # Errors
-    ///
-    /// [`StillRunning`], if some work outlasts `grace`.
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime with timers.
-    ///
-    /// # Cancel safety
-    ///
-    /// Abandoning the wait changes nothing.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{future, poll};
@@ -208,6 +183,20 @@ impl Tasks {
     /// assert_eq!(tasks.wait(grace).await, Ok(()));
     /// # }
     /// ```
+    ///
+    /// Waiting stops nothing, so end or drop the window first. The `Tasks` stays usable.
+    ///
+    /// # Errors
+    ///
+    /// [`StillRunning`], if some work outlasts `grace`.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime with timers.
+    ///
+    /// # Cancel safety
+    ///
+    /// Abandoning the wait changes nothing.
     pub async fn wait(&self, grace: Duration) -> Result<(), StillRunning> {
         let timed_out = tokio::time::timeout(grace, self.tracker.wait()).await.is_err();
         // The last of the work can end just after the timer, and a count of 0 is no error.
@@ -242,10 +231,6 @@ impl fmt::Debug for Tasks {
 
 /// The job that [`Tasks::run`] and [`Tasks::run_blocking`] make. Needs the `tokio` feature.
 ///
-/// It borrows nothing, and is `Send` and `Unpin`.
-///
-/// # Examples
-///
 /// Both kinds can share a window:
 ///
 /// ```
@@ -258,6 +243,8 @@ impl fmt::Debug for Tasks {
 /// assert_eq!(stream::iter(jobs).buffer_ordered(2).try_collect::<Vec<_>>().await?, [1, 2]);
 /// # Ok(()) }
 /// ```
+///
+/// It borrows nothing, and is `Send` and `Unpin`.
 #[must_use = "nothing is spawned until this is polled"]
 pub struct Task<T, E>(Pin<Box<dyn Future<Output = Result<T, E>> + Send>>);
 
@@ -276,8 +263,6 @@ impl<T, E> fmt::Debug for Task<T, E> {
 }
 
 /// The error of [`Tasks::wait`]: some work outlasted the grace time. Needs the `tokio` feature.
-///
-/// # Examples
 ///
 /// ```
 /// # use futures_inflight::Tasks;

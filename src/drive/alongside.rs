@@ -14,8 +14,6 @@ use crate::engine::Turning;
 /// [`Outcomes::alongside`](crate::Outcomes::alongside). It gives the output of the work `W`, and
 /// keeps the window `S` turning meanwhile.
 ///
-/// # Examples
-///
 /// ```
 /// # use futures::{StreamExt, stream};
 /// # use futures_inflight::InflightExt;

@@ -21,20 +21,6 @@ on_both!(
     impl<St, Fut, Out> Both<St, Fut, Out> {
         /// Runs `work`, and keeps the jobs moving meanwhile.
         ///
-        /// A stream is not polled during the body of a `while let` loop. Its jobs stand still, their
-        /// timeouts run out, and a lock that one of them holds can deadlock the body. Wrap what the body
-        /// awaits in `alongside` to avoid all three.
-        ///
-        /// Jobs finish and start, and triggers fire, as usual. Outputs wait for the next `next()`, and
-        /// the one in hand stays outstanding. A trigger does not cut `work` short.
-        ///
-        /// # Cancel safety
-        ///
-        /// Abandoning the future drops `work`. The window loses no output and restarts no clock. It
-        /// keeps its place in the line of a [`SharedLimit`](crate::SharedLimit) until its next poll.
-        ///
-        /// # Examples
-        ///
         /// With a bare `log.lock().await` in the body, this would hang:
         ///
         /// ```
@@ -56,6 +42,18 @@ on_both!(
         /// assert_eq!(log.lock().await.len(), 3);
         /// # }
         /// ```
+        ///
+        /// A stream is not polled during the body of a `while let` loop. Its jobs stand still, their
+        /// timeouts run out, and a lock that one of them holds can deadlock the body. Wrap what the body
+        /// awaits in `alongside` to avoid all three.
+        ///
+        /// Jobs finish and start, and triggers fire, as usual. Outputs wait for the next `next()`, and
+        /// the one in hand stays outstanding. A trigger does not cut `work` short.
+        ///
+        /// # Cancel safety
+        ///
+        /// Abandoning the future drops `work`. The window loses no output and restarts no clock. It
+        /// keeps its place in the line of a [`SharedLimit`](crate::SharedLimit) until its next poll.
         pub fn alongside<W: IntoFuture>(&mut self, work: W) -> Alongside<'_, Self, W::IntoFuture> {
             Alongside::new(self, work.into_future())
         }
@@ -63,17 +61,6 @@ on_both!(
         /// Gives the window's items to `body` as a stream, and keeps the jobs moving while the future
         /// that `body` returns is busy elsewhere: in `for_each`, `forward`, `chunks`, or a later
         /// window that is full.
-        ///
-        /// This is [`alongside`](Self::alongside) for any consumer. Nothing is spawned, and nothing
-        /// need be `Send` or `'static`. What the body does not take stays in the window. A trigger
-        /// does not cut the body short: [`Window::try_drive`] does that.
-        ///
-        /// # Cancel safety
-        ///
-        /// Abandoning the future drops the body, with the items that it holds. The window loses
-        /// nothing else, and restarts no clock.
-        ///
-        /// # Examples
         ///
         /// The downloads go on during each slow write, so none runs into its timeout:
         ///
@@ -94,6 +81,15 @@ on_both!(
         /// stream::iter(0..4).map(download).buffer_ordered(4).drive(|parts| parts.for_each(write)).await;
         /// # }
         /// ```
+        ///
+        /// This is [`alongside`](Self::alongside) for any consumer. Nothing is spawned, and nothing
+        /// need be `Send` or `'static`. What the body does not take stays in the window. A trigger
+        /// does not cut the body short: [`Window::try_drive`] does that.
+        ///
+        /// # Cancel safety
+        ///
+        /// Abandoning the future drops the body, with the items that it holds. The window loses
+        /// nothing else, and restarts no clock.
         pub fn drive<'a, Work: Future>(
             &'a mut self,
             body: impl FnOnce(Driven<'a, Self>) -> Work,
@@ -109,17 +105,6 @@ on_both!(
 impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// Like [`drive`](Self::drive), and ends as soon as this window ends with an error: a failure
     /// under [`fail_fast`](Self::fail_fast), a cancel or a deadline.
-    ///
-    /// The body's future is then dropped however busy it was, with the outputs that it had not
-    /// taken, and that error is returned. This holds even if the body finishes in the same poll. An
-    /// error that the body has already taken is the body's to deal with, and without `fail_fast` an
-    /// `Err` is just an item.
-    ///
-    /// # Cancel safety
-    ///
-    /// As for [`drive`](Self::drive).
-    ///
-    /// # Examples
     ///
     /// The second stage is full of slow uploads, and the failure of the first arrives at once:
     ///
@@ -142,6 +127,17 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// assert_eq!((sent.await, start.elapsed().as_secs()), (Err("not found"), 2));
     /// # }
     /// ```
+    ///
+    /// The body's future is then dropped however busy it was, with the outputs that it had not
+    /// taken, and that error is returned. This holds even if the body finishes in the same poll. An
+    /// error that the body has already taken is the body's to deal with, and without `fail_fast` an
+    /// `Err` is just an item.
+    ///
+    /// If the body is only another window, [`stage`](Self::stage) is shorter, and gives a stream.
+    ///
+    /// # Cancel safety
+    ///
+    /// As for [`drive`](Self::drive).
     pub fn try_drive<'a, R, Work: Future<Output = Result<R, E>>>(
         &'a mut self,
         body: impl FnOnce(Driven<'a, Self>) -> Work,

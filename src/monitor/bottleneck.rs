@@ -10,6 +10,8 @@ use std::fmt;
 ///
 /// If several hold, [`Status::bottleneck`](crate::Status::bottleneck) is the first of `Consumer`,
 /// `LastJobs`, and then the others in the order below. `Display` names what is waited for.
+///
+/// [Troubleshooting](crate::troubleshooting#it-is-slow) says what to change for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Bottleneck {

@@ -34,6 +34,10 @@ use crate::sync::{Mutex, lock};
 ///
 /// It shows the last window that it was given to with [`Window::monitor`](crate::Window::monitor),
 /// and keeps neither that window nor its jobs alive. Clones share what they show.
+///
+/// The recipes [export a status as gauges](crate::recipes#a-status-as-gauges), and
+/// [log it when a batch is stuck](crate::recipes#a-watchdog).
+#[doc(alias = "metrics", alias = "progress")]
 #[derive(Clone, Default)]
 pub struct Monitor {
     board: Arc<Mutex<Option<Arc<Board>>>>,

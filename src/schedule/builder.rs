@@ -14,18 +14,6 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// Runs at most `k` jobs of one key at once, and starts them in source order. With `k = 1`, a
     /// key's jobs never overlap.
     ///
-    /// Items of other keys pass those that wait, as far as [`lookahead`](Self::lookahead) reaches.
-    /// A key takes memory only while one of its items runs or waits.
-    ///
-    /// To hold back a key's later items after a bad one, use `fail_fast` or `stop_when`. A drain of
-    /// an ordered window still starts the items that would leave a gap.
-    ///
-    /// # Panics
-    ///
-    /// If `k` is 0, or on a second call.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, future, poll, stream};
     /// # use futures_inflight::InflightExt;
@@ -37,6 +25,17 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// assert_eq!(pages.into_waiting(), ["a/3"]);
     /// # });
     /// ```
+    ///
+    /// Items of other keys pass those that wait, as far as [`lookahead`](Self::lookahead) reaches.
+    /// A key takes memory only while one of its items runs or waits, or its gap lasts.
+    ///
+    /// To hold back a key's later items after a bad one, use `fail_fast` or `stop_when`. A drain of
+    /// an ordered window still starts the items that would leave a gap.
+    ///
+    /// # Panics
+    ///
+    /// If `k` is 0, or on a second call.
+    #[doc(alias = "per_host", alias = "keyed")]
     #[track_caller]
     pub fn limit_per_key<K: Clone + Hash + Eq + Send + 'static>(
         self,
@@ -111,6 +110,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     ///
     /// Without an earlier limit per key, or on a second call. Polling the window needs a tokio runtime
     /// with timers.
+    #[doc(alias = "crawl_delay")]
     #[cfg(feature = "tokio")]
     #[track_caller]
     pub fn pace_per_key(
@@ -161,19 +161,6 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 
     /// Keeps the weights of this window's outstanding jobs within `max`.
     ///
-    /// A job's weight counts from its start until the consumer has its output and comes back for
-    /// more. So it covers outputs that wait behind a slow job, but not a later stage.
-    ///
-    /// Two exceptions keep a batch from hanging. An item heavier than `max` starts when nothing else
-    /// is outstanding. And in an ordered window the oldest item starts even if later jobs hold the
-    /// memory, as they can when it has waited for its key. That overshoots by one item at most.
-    ///
-    /// # Panics
-    ///
-    /// On a second call.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, stream};
     /// # use futures_inflight::InflightExt;
@@ -185,6 +172,18 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// assert_eq!(parts.report().peak_outstanding, 2);
     /// # });
     /// ```
+    ///
+    /// A job's weight counts from its start until the consumer has its output and comes back for
+    /// more. So it covers outputs that wait behind a slow job, but not a later stage. For that, use
+    /// [one budget of bytes](crate::recipes#one-budget-of-bytes).
+    ///
+    /// Two exceptions keep a batch from hanging. An item heavier than `max` starts when nothing else
+    /// is outstanding. And in an ordered window the oldest item starts even if later jobs hold the
+    /// memory, as they can when it has waited for its key. That overshoots by one item at most.
+    ///
+    /// # Panics
+    ///
+    /// On a second call.
     #[track_caller]
     pub fn limit_memory(
         mut self,
@@ -195,20 +194,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         self
     }
 
-    /// Takes 1 from `limit` for each job while it runs.
-    ///
-    /// A job starts only when it can take from all of its limits at once, and holds none while it
-    /// waits. The window joins their lines in the order of naming, so name the narrowest first: a
-    /// tenant at its own limit then keeps nothing from the others. No order deadlocks.
-    ///
-    /// [`SharedLimit`] says what can still stall other windows.
-    ///
-    /// # Panics
-    ///
-    /// If this schedule names `limit` already. Polling the window panics inside a job or the source
-    /// of another window under `limit`, unless that source is a [`Driven`](crate::Driven).
-    ///
-    /// # Examples
+    /// Takes 1 from `limit` for each job: while it runs, or for a period if the limit is a rate.
     ///
     /// ```
     /// # use futures::{StreamExt, future, poll, stream};
@@ -221,6 +207,20 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// assert_eq!(everybody.in_use(), 2);
     /// # });
     /// ```
+    ///
+    /// A job starts only when it can take from all of its limits at once, and holds none while it
+    /// waits. The window joins their lines in the order of naming, and reserves the earlier ones while it
+    /// waits for a later one. So name rates first, and then the narrowest: a tenant at its own limit then
+    /// keeps nothing from the others. No order deadlocks.
+    ///
+    /// **Do not wait for `limit` while this window is not polled**, as in the body of its loop:
+    /// [that can hang](SharedLimit#what-can-still-stall-others).
+    ///
+    /// # Panics
+    ///
+    /// If this schedule names `limit` already. Polling the window panics inside a job or the source
+    /// of another window under `limit`, unless that source is a [`Driven`](crate::Driven) or an
+    /// earlier [`stage`](crate::Window::stage).
     #[track_caller]
     pub fn limit_shared(mut self, limit: &SharedLimit) -> Self {
         self.gates().add_share(limit, None);
@@ -229,12 +229,6 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 
     /// Like [`limit_shared`](Self::limit_shared), with a weight for each item. Any weight is safe:
     /// an item heavier than the whole capacity runs alone.
-    ///
-    /// # Panics
-    ///
-    /// As for [`limit_shared`](Self::limit_shared).
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, future, poll, stream};
@@ -247,6 +241,10 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// assert_eq!((characters.in_use(), calls.report().waiting), (9, 1));
     /// # });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// As for [`limit_shared`](Self::limit_shared).
     #[track_caller]
     pub fn limit_weighted(
         mut self,
@@ -263,19 +261,6 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 
     /// Stops pulling from the source while `k` items wait. The default is 1024, whatever `n` is.
     ///
-    /// The source is polled only when the window has room and no waiting item is next. So items pile
-    /// up only behind busy keys, and `k` is how far the window looks for an item of another key.
-    /// Pushed items count, due or not, but a push is never refused.
-    ///
-    /// An ordered window also stays within `n + backlog` positions of its oldest item, so raise
-    /// [`backlog`](crate::Window::backlog) along with `k`.
-    ///
-    /// # Panics
-    ///
-    /// If `k` is 0.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, future, poll, stream};
     /// # use futures_inflight::InflightExt;
@@ -286,6 +271,19 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// assert_eq!((window.report().running, window.report().waiting), (1, 5));
     /// # });
     /// ```
+    ///
+    /// The source is polled only when the window has room and no waiting item is next, unless there is a
+    /// [`priority`](Self::priority). So `k` is how far the window looks past busy keys for an item that can
+    /// start. Items that back off count, and so do pushed ones, due or not, but a push is never refused.
+    /// **Once they fill the lookahead, slots idle** although the source has more:
+    /// [raise it](crate::recipes#seeing-past-items-that-wait).
+    ///
+    /// An ordered window also stays within `n + backlog` positions of its oldest item, so raise
+    /// [`backlog`](crate::Window::backlog) along with `k`.
+    ///
+    /// # Panics
+    ///
+    /// If `k` is 0.
     #[track_caller]
     pub fn lookahead(mut self, k: usize) -> Self {
         assert!(k > 0, "the lookahead is 0, so no item could ever be pulled: pass at least 1");

@@ -28,25 +28,6 @@ type Measure<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 /// [`schedule`](crate::InflightExt::schedule) and
 /// [`try_schedule`](crate::InflightExt::try_schedule) make one, and `TRY` says which.
 ///
-/// Add limits, and then make a window with [`buffer_completed`](Self::buffer_completed),
-/// [`buffer_ordered`](Self::buffer_ordered) or
-/// [`buffer_ordered_failfast`](Self::buffer_ordered_failfast). That window has every option, and
-/// also takes items from its consumer: see [`Window::push`](crate::Window::push).
-///
-/// An item that has to wait holds no slot, and has no future yet: its job is made at the moment that
-/// it starts. Of the items whose key has room, the earliest is next, or the one with the highest
-/// [`priority`](Self::priority). While that one waits for memory
-/// or a shared limit, no later item passes it.
-///
-/// Items, jobs and the closure that makes jobs may borrow, and need not be `Send`. The closures
-/// that give keys, weights, gaps and priorities are `Send + 'static`, and each is called at most once
-/// for each try of an item.
-///
-/// A schedule is not a `Stream`, so that no combinator can come between it and its window. Code that
-/// is generic over any window, scheduled or not, writes `where Window<St, Fut, Out>: Stream`.
-///
-/// # Examples
-///
 /// Each account's payments in order, and different accounts at once:
 ///
 /// ```
@@ -67,6 +48,23 @@ type Measure<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 /// assert_eq!((paid, start.elapsed().as_secs()), (vec![1, 3, 2], 2));
 /// # }
 /// ```
+///
+/// Add limits, and then make a window with [`buffer_completed`](Self::buffer_completed),
+/// [`buffer_ordered`](Self::buffer_ordered) or
+/// [`buffer_ordered_failfast`](Self::buffer_ordered_failfast). That window has every option, and
+/// also takes items from its consumer: see [`Window::push`](crate::Window::push).
+///
+/// An item that has to wait holds no slot, and has no future yet: its job is made at the moment that
+/// it starts. Of the items whose key has room, the earliest is next, or the one with the highest
+/// [`priority`](Self::priority). While that one waits for memory
+/// or a shared limit, no later item passes it.
+///
+/// Items, jobs and the closure that makes jobs may borrow, and need not be `Send`. The closures
+/// that give keys, weights, gaps and priorities are `Send + 'static`, and each is called at most once
+/// for each try of an item.
+///
+/// A schedule is not a `Stream`, so that no combinator can come between it and its window. Code that
+/// is generic over any window, scheduled or not, writes `where Window<St, Fut, Out>: Stream`.
 #[pin_project]
 #[must_use = "a schedule does nothing until it is made a window, and that is polled"]
 pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {

@@ -39,6 +39,21 @@ use crate::clock::Instant;
 
 /// One limit for many windows: an API quota, a connection pool, a budget of tokens.
 ///
+/// ```
+/// # use futures::{StreamExt, stream};
+/// # use futures_inflight::{InflightExt, SharedLimit};
+/// # use tokio::time::{Duration, Instant, sleep};
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let (connections, start) = (SharedLimit::new(3), Instant::now());
+/// let batch = |requests| {
+///     let send = |_| sleep(Duration::from_secs(1));
+///     stream::iter(0..requests).schedule(send).limit_shared(&connections).buffer_completed(8).count()
+/// };
+/// assert_eq!(tokio::join!(batch(10), batch(2)), (10, 2));
+/// assert_eq!((start.elapsed().as_secs(), connections.in_use()), (4, 0));
+/// # }
+/// ```
+///
 /// Name it in [`Schedule::limit_shared`](crate::Schedule::limit_shared) or
 /// [`Schedule::limit_weighted`](crate::Schedule::limit_weighted), and [`acquire`](Self::acquire) it
 /// for work outside a window. Clones share one limit. It works across threads and executors.
@@ -54,33 +69,22 @@ use crate::clock::Instant;
 ///
 /// # What can still stall others
 ///
-/// Running jobs keep their share, and jobs move only while their window is polled. So put a slow
-/// loop body in [`alongside`](crate::Window::alongside), and a later stage in
-/// [`drive`](crate::Window::drive). A loop body that waits for the window's own limit hangs outside
-/// `alongside`, if the jobs hold all of it. A window cannot notice that its `next()` or `alongside` was
-/// abandoned in `select!`: it keeps its place in line until it is polled again or dropped.
+/// Running jobs keep their share, and jobs move only while their window is polled.
+///
+/// - **Waiting for a window's own limit while that window is not polled can hang.** In the body of a
+///   loop, wait [`alongside`](crate::Window::alongside) it. With `zip`, `flat_map` or `then`, put the
+///   adapter in a [`drive`](crate::Window::drive). Join windows with [`stage`](crate::Window::stage).
+/// - **A window whose last poll was `Pending` stays in line**, with capacity reserved for it, until it is
+///   polled again or dropped. That happens when its `next()` or `alongside` loses in `select!`, and behind
+///   an adapter that reads ahead, such as `ready_chunks`. Do the work that follows `alongside` it.
+///
+/// [The rules](crate::rules#what-can-still-stall-others) have the whole list.
 ///
 /// # Panics
 ///
 /// To wait for a limit inside a job or the source of a window under that same limit can deadlock,
 /// so it panics, whether or not capacity is free. Work that was spawned cannot be checked.
-///
-/// # Examples
-///
-/// ```
-/// # use futures::{StreamExt, stream};
-/// # use futures_inflight::{InflightExt, SharedLimit};
-/// # use tokio::time::{Duration, Instant, sleep};
-/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
-/// let (connections, start) = (SharedLimit::new(3), Instant::now());
-/// let batch = |requests| {
-///     let send = |_| sleep(Duration::from_secs(1));
-///     stream::iter(0..requests).schedule(send).limit_shared(&connections).buffer_completed(8).count()
-/// };
-/// assert_eq!(tokio::join!(batch(10), batch(2)), (10, 2));
-/// assert_eq!((start.elapsed().as_secs(), connections.in_use()), (4, 0));
-/// # }
-/// ```
+#[doc(alias = "Semaphore")]
 #[derive(Clone)]
 pub struct SharedLimit {
     line: Arc<Tallied>,
@@ -90,8 +94,6 @@ pub struct SharedLimit {
 
 impl SharedLimit {
     /// Makes a limit with nothing in use. A capacity of 0 starts it paused.
-    ///
-    /// # Examples
     ///
     /// ```
     /// assert_eq!(futures_inflight::SharedLimit::new(8).capacity(), 8);
@@ -121,6 +123,10 @@ impl SharedLimit {
     /// proportion. A batch does not wait for its weight to come back before it ends.
     ///
     /// Name rates before other limits: a window that waits for one reserves those that it named earlier.
+    ///
+    /// The whole capacity can start at once. To spread starts evenly, use a small capacity and a short period.
+    /// The recipes say [how this differs from a token bucket](crate::recipes#a-rate-or-a-token-bucket), and
+    /// what a very short period costs.
     ///
     /// # Panics
     ///
@@ -199,8 +205,6 @@ impl SharedLimit {
     /// Changes the capacity. Lowering it cancels nothing, and binds every start from then on. 0
     /// pauses all starts, even those that weigh nothing.
     ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::FutureExt;
     /// let limit = futures_inflight::SharedLimit::new(8);
@@ -213,17 +217,18 @@ impl SharedLimit {
 
     /// Changes the capacity in one atomic step, and returns the new one.
     ///
-    /// `change` runs under the limit's lock, so it must not use the limit. If it panics, the
-    /// capacity stays as it was.
-    ///
-    /// # Examples
-    ///
     /// Halve it without ever reaching 0, which would pause it:
     ///
     /// ```
     /// let limit = futures_inflight::SharedLimit::new(3);
     /// assert_eq!([(); 2].map(|()| limit.update_capacity(|c| (c / 2).max(1))), [1, 1]);
     /// ```
+    ///
+    /// `change` runs under the limit's lock, so it must not use the limit. If it panics, the
+    /// capacity stays as it was.
+    ///
+    /// If every refused job halves it, one wave of refusals takes it to 1. Halve
+    /// [the capacity that the job started under](crate::recipes#a-limit-that-follows-refusals) instead.
     pub fn update_capacity(&self, mut change: impl FnMut(usize) -> usize) -> usize {
         self.change(|line, after| {
             let capacity = change(line.capacity());
@@ -244,16 +249,6 @@ impl SharedLimit {
     /// Waits for `weight` of the capacity, for work outside a window. It joins the line when it is
     /// first polled.
     ///
-    /// # Panics
-    ///
-    /// When it is polled inside a job or the source of a window under this limit.
-    ///
-    /// # Cancel safety
-    ///
-    /// Dropping the future gives up its place in line, and nothing has been taken.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # futures::executor::block_on(async {
     /// let limit = futures_inflight::SharedLimit::new(8);
@@ -263,6 +258,18 @@ impl SharedLimit {
     /// assert_eq!(limit.in_use(), 0);
     /// # });
     /// ```
+    ///
+    /// **This can hang in the body of a loop over a window under the same limit**, since the window's jobs
+    /// may hold all of it. Write `window.alongside(limit.acquire(1)).await`. It can also hang in
+    /// [a `zip` or a `flat_map`](Self#what-can-still-stall-others) of that window.
+    ///
+    /// # Panics
+    ///
+    /// When it is polled inside a job or the source of a window under this limit.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future gives up its place in line, and nothing has been taken.
     pub fn acquire(&self, weight: usize) -> Acquire {
         Acquire::new(Claim { limit: self.clone(), weight })
     }

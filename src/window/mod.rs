@@ -22,23 +22,6 @@ const BACKLOG_PER_SLOT: usize = 16;
 /// A stream of the outputs of jobs that run a few at a time. [`InflightExt`](crate::InflightExt)
 /// makes one.
 ///
-/// A window is always `Unpin`. It is `Send` or `Sync` when its source, jobs and outputs are.
-/// Dropping it drops every job at once.
-///
-/// See [the options](crate#which-method), [how a batch ends early](crate::rules#stopping), and
-/// [a window in a struct](crate::recipes#a-window-in-a-struct-or-a-signature).
-///
-/// # Panics
-///
-/// A panic in a job, the source, a rule or a destructor reaches the consumer. If the consumer
-/// catches it and polls again, the batch ends as [`End::Failed`](crate::End::Failed).
-///
-/// # Cancel safety
-///
-/// `next()` is cancel safe: abandoning it in `select!` loses no output and restarts no clock.
-///
-/// # Examples
-///
 /// ```
 /// # use futures::{StreamExt, stream};
 /// # use futures_inflight::InflightExt;
@@ -53,6 +36,26 @@ const BACKLOG_PER_SLOT: usize = 16;
 /// assert_eq!(window.next().await, None);
 /// # });
 /// ```
+///
+/// A window is always `Unpin`. It is `Send` or `Sync` when its source, jobs and outputs are.
+/// Dropping it drops every job at once.
+///
+/// See [which method does what](crate#which-method), [how a batch ends](crate::rules#stopping), and
+/// [a window in a struct](crate::recipes#a-window-in-a-struct-or-a-signature).
+///
+/// **Jobs move only while the window is polled.** It is not polled in the body of a loop, nor while an
+/// adapter such as `then`, `zip` or `flat_map` waits for something else. If that wait needs a lock or a
+/// [`SharedLimit`](crate::SharedLimit) that a job holds, it never ends. Use [`alongside`](Self::alongside)
+/// in a loop, [`drive`](Self::drive) around adapters, and [`stage`](Self::stage) before another window.
+///
+/// # Panics
+///
+/// A panic in a job, the source, a rule or a destructor reaches the consumer. If the consumer
+/// catches it and polls again, the batch ends as [`End::Failed`](crate::End::Failed).
+///
+/// # Cancel safety
+///
+/// `next()` is cancel safe: abandoning it in `select!` loses no output and restarts no clock.
 #[must_use = "a window starts no job until it is polled"]
 pub struct Window<St, Fut, Out> {
     pub(crate) engine: Engine<St, Fut, Out, (), Outputs<Out>>,
@@ -70,14 +73,6 @@ impl<St, Fut, Out> Window<St, Fut, Out> {
 
     /// Yields an [`Outcome`](crate::Outcome) for every job that starts, whatever ends the batch.
     ///
-    /// A job's id is its position in the source, from 0, wrapping at `usize::MAX`.
-    ///
-    /// # Panics
-    ///
-    /// If the window has already been polled.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, future, stream};
     /// # use futures_inflight::{InflightExt, Outcome};
@@ -92,6 +87,12 @@ impl<St, Fut, Out> Window<St, Fut, Out> {
     /// assert_eq!(source.count().await, 3); // never started
     /// # });
     /// ```
+    ///
+    /// A job's id is its position in the source, from 0, wrapping at `usize::MAX`.
+    ///
+    /// # Panics
+    ///
+    /// If the window has already been polled.
     #[track_caller]
     pub fn outcomes(self) -> Outcomes<St, Fut, Out, usize> {
         Outcomes { engine: self.engine.accounting(|_, position| position as usize) }
@@ -101,12 +102,6 @@ impl<St, Fut, Out> Window<St, Fut, Out> {
 impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// Drops the running jobs once `signal` resolves, and ends the stream with
     /// `Err(Interrupted::Cancelled.into())`.
-    ///
-    /// Any resolution counts, an error too: a `oneshot` receiver fires when its sender is dropped.
-    /// A batch that has already finished is not interrupted. If `E` has no `From<Interrupted>`, or
-    /// the outputs are not `Result`s, use [`Outcomes::cancel_on`].
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, future, stream};
@@ -126,6 +121,11 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// assert_eq!(window.report().cancelled, 3);
     /// # });
     /// ```
+    ///
+    /// Any resolution counts, an error too: a `oneshot` receiver fires when its sender is dropped.
+    /// A batch that has already finished is not interrupted. If `E` has no `From<Interrupted>`, or
+    /// the outputs are not `Result`s, use [`Outcomes::cancel_on`].
+    #[doc(alias = "take_until", alias = "abort")]
     pub fn cancel_on(mut self, signal: impl Future + Send + 'static) -> Self
     where
         E: From<Interrupted>,
@@ -136,17 +136,6 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
 
     /// Drops the running jobs when the clock reaches `at`, and ends the stream with
     /// `Err(Interrupted::Deadline.into())`. Needs the `tokio` feature.
-    ///
-    /// This is stricter than an outer `timeout`: the clock is read before every start, so nothing
-    /// starts late even if the consumer blocks. A batch that has already finished is not
-    /// interrupted. Of several deadlines the earliest counts. If `E` has no `From<Interrupted>`, or
-    /// the outputs are not `Result`s, use [`Outcomes::deadline`].
-    ///
-    /// # Panics
-    ///
-    /// Polling the window panics outside a tokio runtime with timers. Building it needs no runtime.
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, stream};
@@ -161,6 +150,16 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// assert_eq!(window.collect::<Vec<_>>().await, [Ok(1), Err(Interrupted::Deadline)]);
     /// # }
     /// ```
+    ///
+    /// This is stricter than an outer `timeout`: the clock is read before every start, so nothing
+    /// starts late even if the consumer blocks. A batch that has already finished is not
+    /// interrupted. Of several deadlines the earliest counts. If `E` has no `From<Interrupted>`, or
+    /// the outputs are not `Result`s, use [`Outcomes::deadline`].
+    ///
+    /// # Panics
+    ///
+    /// Polling the window panics outside a tokio runtime with timers. Building it needs no runtime.
+    #[doc(alias = "timeout")]
     #[cfg(feature = "tokio")]
     pub fn deadline(mut self, at: impl Into<tokio::time::Instant>) -> Self
     where
@@ -182,12 +181,6 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
 impl<St, Id, F, Out> Window<St, Job<Id, F>, Out> {
     /// Like [`outcomes`](Self::outcomes), with the id that each [`Job`] carries.
     ///
-    /// # Panics
-    ///
-    /// If the window has already been polled.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, stream};
     /// # use futures_inflight::{InflightExt, Job, Outcome};
@@ -197,6 +190,10 @@ impl<St, Id, F, Out> Window<St, Job<Id, F>, Out> {
     /// assert_eq!(outcomes, [Outcome::Finished { id: "a.txt", output: 5 }]);
     /// # });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the window has already been polled.
     #[track_caller]
     pub fn job_outcomes(self) -> Outcomes<St, Job<Id, F>, Out, Id> {
         Outcomes { engine: self.engine.accounting(|job, _| job.take_id()) }

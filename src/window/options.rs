@@ -20,12 +20,6 @@ on_both!(
     impl<St, Fut, Out> Both<St, Fut, Out> {
         /// Lets up to `n + k` jobs be outstanding, of which at most `n` run.
         ///
-        /// This is the bound on outputs in memory. The default is 0 for `buffer_completed` and `16 * n`
-        /// for the ordered forms. With 0 an ordered window holds as little as futures' `buffered`, and
-        /// with `usize::MAX` any window is a plain worker pool.
-        ///
-        /// # Examples
-        ///
         /// ```
         /// # use futures::{StreamExt, stream};
         /// # use futures_inflight::InflightExt;
@@ -36,18 +30,16 @@ on_both!(
         /// assert_eq!(window.report().peak_outstanding, 6);
         /// # });
         /// ```
+        ///
+        /// This is the bound on outputs in memory. The default is 0 for `buffer_completed` and `16 * n`
+        /// for the ordered forms. With 0 an ordered window holds as little as futures' `buffered`, and
+        /// with `usize::MAX` any window is a plain worker pool.
         pub fn backlog(mut self, k: usize) -> Self {
             self.engine.ledger.set_backlog(k);
             self
         }
 
         /// Ends the stream with the first output that matches `rule`, and drops the other jobs.
-        ///
-        /// An ordered window leaves no gap: earlier jobs finish, and the stream is everything up to the
-        /// first match in source order. The rule itself sees each output when its job finishes, which
-        /// need not be in source order.
-        ///
-        /// # Examples
         ///
         /// Pages up to the first empty one:
         ///
@@ -60,16 +52,16 @@ on_both!(
         /// assert_eq!(pages.collect::<Vec<_>>().await, [vec![0], vec![1], vec![]]);
         /// # });
         /// ```
+        ///
+        /// An ordered window leaves no gap: earlier jobs finish, and the stream is everything up to the
+        /// first match in source order. The rule itself sees each output when its job finishes, which
+        /// need not be in source order.
         pub fn stop_when(mut self, rule: impl FnMut(&Out) -> bool + Send + 'static) -> Self {
             self.engine.rules.add(Trigger::Stop, Box::new(rule));
             self
         }
 
         /// Starts nothing more once an output matches `rule`, and lets the running jobs finish.
-        ///
-        /// Use it instead of [`fail_fast`](Self::fail_fast) when a job must not be cut off half-way.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -84,17 +76,14 @@ on_both!(
         /// assert_eq!(outputs, [Err(10), Ok(30)]);
         /// # }
         /// ```
+        ///
+        /// Use it instead of [`fail_fast`](Self::fail_fast) when a job must not be cut off half-way.
         pub fn drain_when(mut self, rule: impl FnMut(&Out) -> bool + Send + 'static) -> Self {
             self.engine.rules.add(Trigger::Drain, Box::new(rule));
             self
         }
 
         /// Starts nothing more once `signal` resolves, and lets the running jobs finish.
-        ///
-        /// Any resolution counts, an error too: a `oneshot` receiver fires when its sender is dropped.
-        /// The stream then ends without an error, so ask [`report`](Self::report) whether it was whole.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -111,14 +100,19 @@ on_both!(
         /// assert_eq!(window.report().end, Some(End::Drained));
         /// # });
         /// ```
+        ///
+        /// Any resolution counts, an error too: a `oneshot` receiver fires when its sender is dropped.
+        /// The stream then ends without an error, so ask [`report`](Self::report) whether it was whole.
+        ///
+        /// In a pipeline, call this on the first [`stage`](Window::stage). On a later one it drops the stages
+        /// before it.
+        #[doc(alias = "graceful_shutdown")]
         pub fn drain_on(mut self, signal: impl Future + Send + 'static) -> Self {
             self.engine.add_signal(Trigger::Drain, signal);
             self
         }
 
         /// The most jobs that may run at once: `n`.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::stream;
@@ -131,12 +125,6 @@ on_both!(
 
         /// Changes `n` from the next poll on. Lowering it cancels nothing, and the backlog stays as it
         /// is.
-        ///
-        /// # Panics
-        ///
-        /// If `n` is 0.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -151,14 +139,16 @@ on_both!(
         /// assert_eq!(window.limit(), 4);
         /// # });
         /// ```
+        ///
+        /// # Panics
+        ///
+        /// If `n` is 0.
         #[track_caller]
         pub fn set_limit(&mut self, n: usize) {
             self.engine.ledger.set_limit(n);
         }
 
         /// The counts so far, and why the batch ended.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -190,6 +180,8 @@ on_both!(
         ///
         /// A window may have several monitors, and each stage of a pipeline its own. A monitored window
         /// reads the clock in every poll. Times and ages count from its first monitor on.
+        ///
+        /// [Troubleshooting](crate::troubleshooting#it-is-slow) says what to change for each bottleneck.
         #[cfg(feature = "tokio")]
         pub fn monitor(mut self, monitor: &crate::Monitor) -> Self {
             monitor.show(self.engine.board());
@@ -202,12 +194,6 @@ on_both!(
     impl<St, Fut, T, E> Both<St, Fut, Result<T, E>> {
         /// Ends the stream with the first `Err` in time, at any position, and drops the other jobs.
         ///
-        /// They are dropped before any further item is handed over, so what they held is free by the
-        /// time the error arrives. An ordered window also drops the outputs that waited behind an
-        /// unfinished job; [`outcomes`](Window::outcomes) keeps them.
-        ///
-        /// # Examples
-        ///
         /// ```
         /// # use futures::{StreamExt, future, stream};
         /// # use futures_inflight::InflightExt;
@@ -218,6 +204,10 @@ on_both!(
         /// assert_eq!(jobs.buffer_completed(4).fail_fast().collect::<Vec<_>>().await, [Err(2)]);
         /// # });
         /// ```
+        ///
+        /// They are dropped before any further item is handed over, so what they held is free by the
+        /// time the error arrives. An ordered window also drops the outputs that waited behind an
+        /// unfinished job; [`outcomes`](Window::outcomes) keeps them.
         pub fn fail_fast(mut self) -> Self {
             self.engine.rules.fail_when(Result::is_err);
             self

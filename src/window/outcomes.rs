@@ -10,6 +10,20 @@ use crate::engine::{Accounts, Engine, Trigger};
 /// batch. [`Window::outcomes`](crate::Window::outcomes) and
 /// [`Window::job_outcomes`](crate::Window::job_outcomes) make one.
 ///
+/// ```
+/// # use futures::{StreamExt, future, stream};
+/// # use futures_inflight::{InflightExt, Outcome};
+/// # futures::executor::block_on(async {
+/// let mirrors = stream::iter([false, true]).map(|answers| async move {
+///     if answers { "the file" } else { future::pending().await }
+/// });
+/// let outcomes: Vec<_> = mirrors.buffer_completed(2).stop_when(|_| true).outcomes().collect().await;
+///
+/// let winner = Outcome::Finished { id: 1, output: "the file" };
+/// assert_eq!(outcomes, [winner, Outcome::Cancelled { id: 0 }]);
+/// # });
+/// ```
+///
 /// The ordered forms give outcomes strictly in source order. `buffer_completed` gives the finished
 /// jobs in completion order, then the cancelled ones in source order. A cancel or a deadline adds
 /// one last [`Outcome::Interrupted`], so that the batch does not look whole.
@@ -25,22 +39,6 @@ use crate::engine::{Accounts, Engine, Trigger};
 /// # Cancel safety
 ///
 /// `next()` is cancel safe: abandoning it in `select!` loses no outcome and restarts no clock.
-///
-/// # Examples
-///
-/// ```
-/// # use futures::{StreamExt, future, stream};
-/// # use futures_inflight::{InflightExt, Outcome};
-/// # futures::executor::block_on(async {
-/// let mirrors = stream::iter([false, true]).map(|answers| async move {
-///     if answers { "the file" } else { future::pending().await }
-/// });
-/// let outcomes: Vec<_> = mirrors.buffer_completed(2).stop_when(|_| true).outcomes().collect().await;
-///
-/// let winner = Outcome::Finished { id: 1, output: "the file" };
-/// assert_eq!(outcomes, [winner, Outcome::Cancelled { id: 0 }]);
-/// # });
-/// ```
 #[must_use = "a window starts no job until it is polled"]
 pub struct Outcomes<St, Fut, Out, Id> {
     pub(crate) engine: Engine<St, Fut, Out, Id, Accounts<Fut, Id>>,
@@ -49,8 +47,6 @@ pub struct Outcomes<St, Fut, Out, Id> {
 impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
     /// Like [`Window::cancel_on`](crate::Window::cancel_on), for any output type. The stream ends
     /// with [`Outcome::Interrupted`].
-    ///
-    /// # Examples
     ///
     /// ```
     /// # use futures::{StreamExt, stream};
@@ -73,12 +69,6 @@ impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
     /// Like [`Window::deadline`](crate::Window::deadline), for any output type. The stream ends
     /// with [`Outcome::Interrupted`]. Needs the `tokio` feature.
     ///
-    /// # Panics
-    ///
-    /// Polling the stream panics outside a tokio runtime with timers. Building it needs no runtime.
-    ///
-    /// # Examples
-    ///
     /// ```
     /// # use futures::{StreamExt, future, stream};
     /// # use futures_inflight::{InflightExt, Interrupted, Outcome};
@@ -90,6 +80,10 @@ impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
     /// assert_eq!(outcomes, [Outcome::Cancelled { id: 0 }, Outcome::Interrupted(Interrupted::Deadline)]);
     /// # }
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Polling the stream panics outside a tokio runtime with timers. Building it needs no runtime.
     #[cfg(feature = "tokio")]
     pub fn deadline(mut self, at: impl Into<tokio::time::Instant>) -> Self {
         self.engine.add_deadline(at.into());

@@ -49,17 +49,6 @@ on_both!(
     impl<St, Item, F, Fut, Out; const TRY> Both<Schedule<St, Item, F, Fut, TRY>, Fut, Out> {
         /// Adds an item behind all that have arrived. It obeys every limit, and is never refused.
         ///
-        /// A scheduled batch ends only when the consumer comes back and nothing is left. So a push
-        /// from the loop body is never too late, and a batch that feeds itself ends by itself.
-        /// After a trigger the item never starts, and [`into_waiting`](Self::into_waiting) has it.
-        ///
-        /// # Panics
-        ///
-        /// If the batch has ended as [`End::Exhausted`], which an adapter that reads ahead, such as
-        /// `ready_chunks`, can bring about. To keep it open for good, schedule `stream::pending()`.
-        ///
-        /// # Examples
-        ///
         /// ```
         /// # use futures::{StreamExt, stream};
         /// # use futures_inflight::InflightExt;
@@ -72,6 +61,15 @@ on_both!(
         /// assert_eq!(tree.report().finished, 7);
         /// # });
         /// ```
+        ///
+        /// A scheduled batch ends only when the consumer comes back and nothing is left. So a push
+        /// from the loop body is never too late, and a batch that feeds itself ends by itself.
+        /// After a trigger the item never starts, and [`into_waiting`](Self::into_waiting) has it.
+        ///
+        /// # Panics
+        ///
+        /// If the batch has ended as [`End::Exhausted`], which an adapter that reads ahead, such as
+        /// `ready_chunks`, can bring about. To keep it open for good, schedule `stream::pending()`.
         #[track_caller]
         pub fn push(&mut self, item: Item) {
             feed(&mut self.engine, |policy| policy.push(item));
@@ -79,15 +77,6 @@ on_both!(
 
         /// Like [`push`](Self::push), for an item that arrives when the clock reaches `at`. It holds
         /// no slot meanwhile, and keeps the batch from ending.
-        ///
-        /// The item is a new arrival, and goes behind its key's later items. For a retry that keeps its
-        /// place, use [`retry_when`](Self::retry_when).
-        ///
-        /// # Panics
-        ///
-        /// As for [`push`](Self::push). Polling the window then needs a tokio runtime with timers.
-        ///
-        /// # Examples
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -105,6 +94,13 @@ on_both!(
         /// assert_eq!(start.elapsed().as_secs(), 2 + 4);
         /// # }
         /// ```
+        ///
+        /// The item is a new arrival, and goes behind its key's later items. For a retry that keeps its
+        /// place, use [`retry_when`](Self::retry_when).
+        ///
+        /// # Panics
+        ///
+        /// As for [`push`](Self::push). Polling the window then needs a tokio runtime with timers.
         #[cfg(feature = "tokio")]
         #[track_caller]
         pub fn push_at(&mut self, item: Item, at: impl Into<tokio::time::Instant>) {
@@ -141,6 +137,9 @@ on_both!(
         /// An item that backs off is waiting. So [`into_waiting`](Self::into_waiting) can return one that
         /// has been tried, and the items of a paused key can fill the [`lookahead`](Schedule::lookahead).
         ///
+        /// [The recipe](crate::recipes#retries) has a back-off with jitter, and says when `push_at` or a loop in
+        /// the job is better.
+        ///
         /// # Panics
         ///
         /// If the window has been polled, or has such a rule already. Waiting out a delay needs a tokio
@@ -169,14 +168,8 @@ on_both!(
             self
         }
 
-        /// Drops the window, and returns the items that wait to start, or to be tried again: in source order, and then
-        /// those that are not yet due, by their time.
-        ///
-        /// Jobs that still run are dropped, and so are outputs that were not taken. So read the
-        /// stream to its end first, after a drain if it must end early. Items that were never pulled
-        /// stay in the source: pass `source.by_ref()` to keep those.
-        ///
-        /// # Examples
+        /// Drops the window, and returns the items that wait to start, or to be tried again: in source
+        /// order, and then those that are not yet due, by their time.
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
@@ -190,6 +183,12 @@ on_both!(
         /// assert_eq!(pages.into_waiting(), [4]);
         /// # });
         /// ```
+        ///
+        /// Jobs that still run are dropped, and so are outputs that were not taken. So read the
+        /// stream to its end first, after a drain if it must end early.
+        ///
+        /// **Seeds that were never pulled are not here.** They are dropped with the source, unless you
+        /// [pass `source.by_ref()`](crate::recipes#stop-and-resume).
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
             self.engine.feed.with(|source| source.policy().take_waiting()).unwrap_or_default()

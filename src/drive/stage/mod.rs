@@ -48,6 +48,10 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     ///   in a later stage drops the stages before it, with their jobs.
     /// - **[`drive`](Self::drive) is the better choice** if the consumer is not a window, or if you need
     ///   this window afterwards: for its report, its outcomes, or the items that it never started.
+    ///
+    /// See [the rules](crate::rules#stages), and the recipes for
+    /// [a listing](crate::recipes#a-pipeline-from-a-listing) and for
+    /// [one budget of bytes](crate::recipes#one-budget-of-bytes) over all stages.
     #[doc(alias = "pipeline")]
     pub fn stage<F, Next, U>(self, job: F) -> Schedule<Upstream<Self>, T, F, TryJob<Next, E>, true>
     where
@@ -78,7 +82,7 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// happens when it gives `None` or drops the [`Staged`], or, while the later stage is full, when its
     /// `size_hint` says that it is empty and one poll confirms it.
     ///
-    /// With borrowing items inside `tokio::spawn`, give each of `flat_map` and `chunks` its own stage.
+    /// With borrowing items inside `tokio::spawn`, `flat_map(..).chunks(..)` needs `.boxed()` after it.
     pub fn stage_with<S, Item, F, Next, U>(
         self,
         adapt: impl FnOnce(Staged<Self>) -> S,
