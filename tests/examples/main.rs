@@ -19,4 +19,5 @@ mod first_success;
 mod hash_files;
 mod keyed_consumer;
 mod ordered_pool;
+mod progress;
 mod resumable_upload;
