@@ -20,33 +20,46 @@ use crate::loopback;
 const OBJECTS: usize = 60;
 const PAGE: usize = 8;
 
-type Originals = Arc<BTreeMap<String, Bytes>>;
-type Arrivals = Arc<Mutex<Vec<(String, Bytes)>>>;
-
 pub struct Demo {
     pub from: String,
     pub to: String,
-    originals: Originals,
-    arrivals: Arrivals,
+    stores: Arc<Stores>,
+}
+
+struct Stores {
+    originals: BTreeMap<String, Bytes>,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    arrivals: Vec<(String, Bytes)>,
+    /// The sizes of the objects that were asked for and have not arrived. An object has its part of
+    /// the budget for all of that time, so no delay on the way can make a sound pipeline look bad.
+    on_the_way: BTreeMap<String, usize>,
+    /// The most that those added up to, while there were several.
+    peak_bytes: usize,
 }
 
 impl Demo {
     pub async fn start() -> Result<Self> {
-        let originals = Originals::new((0..OBJECTS).map(original).collect());
-        let arrivals = Arrivals::default();
+        let originals = (0..OBJECTS).map(original).collect();
+        let stores = Arc::new(Stores { originals, record: Mutex::default() });
         let from = Router::new().route("/", get(list)).route("/{name}", get(download));
-        let from = loopback::serve(from.with_state(originals.clone())).await?;
+        let from = loopback::serve(from.with_state(stores.clone())).await?;
         let to = Router::new().route("/{name}", put(upload));
-        let to = loopback::serve(to.with_state(arrivals.clone())).await?;
-        Ok(Self { from, to, originals, arrivals })
+        let to = loopback::serve(to.with_state(stores.clone())).await?;
+        Ok(Self { from, to, stores })
     }
 
-    /// Checks that every object arrived once, in order, and unpacks to the original. Counts them.
-    pub fn check(&self) -> Result<usize> {
-        let arrivals = self.arrivals.lock().unwrap();
-        let (arrived, expected) = (arrivals.len(), self.originals.len());
+    /// Checks that the budget held, and that every object arrived once, in order, and unpacks to
+    /// the original. Counts them.
+    pub fn check(&self, budget: usize) -> Result<usize> {
+        let Record { arrivals, peak_bytes, .. } = &*self.stores.record.lock().unwrap();
+        ensure!(*peak_bytes <= budget, "{peak_bytes} bytes were on the way, not {budget} at most");
+        let (arrived, expected) = (arrivals.len(), self.stores.originals.len());
         ensure!(arrived == expected, "{arrived} objects arrived, not {expected}");
-        for ((name, original), (arrival, packed)) in self.originals.iter().zip(&*arrivals) {
+        for ((name, original), (arrival, packed)) in self.stores.originals.iter().zip(arrivals) {
             ensure!(*arrival == format!("{name}.gz"), "{arrival} arrived in the place of {name}");
             let mut unpacked = Vec::new();
             GzDecoder::new(&packed[..]).read_to_end(&mut unpacked)?;
@@ -63,24 +76,37 @@ fn original(i: usize) -> (String, Bytes) {
     (format!("day-{i:03}.log"), log.into())
 }
 
-async fn list(State(originals): State<Originals>, uri: Uri) -> String {
+async fn list(State(stores): State<Arc<Stores>>, uri: Uri) -> String {
     let mut query = url::form_urlencoded::parse(uri.query().unwrap_or("").as_bytes());
     let (_, after) = query.find(|(key, _)| key == "after").unwrap_or_default();
     sleep(Duration::from_millis(20)).await;
-    let page = originals.range::<str, _>((Excluded(&*after), Unbounded)).take(PAGE);
+    let page = stores.originals.range::<str, _>((Excluded(&*after), Unbounded)).take(PAGE);
     page.map(|(name, bytes)| format!("{} {:x} {name}\n", bytes.len(), Sha256::digest(bytes)))
         .collect()
 }
 
 async fn download(
-    State(originals): State<Originals>,
+    State(stores): State<Arc<Stores>>,
     Path(name): Path<String>,
 ) -> Result<Bytes, StatusCode> {
+    let bytes = stores.originals.get(&name).ok_or(StatusCode::NOT_FOUND)?;
+    stores.record.lock().unwrap().asked_for(&name, bytes.len());
     sleep(Duration::from_millis(fastrand::u64(5..40))).await;
-    originals.get(&name).cloned().ok_or(StatusCode::NOT_FOUND)
+    Ok(bytes.clone())
 }
 
-async fn upload(State(arrivals): State<Arrivals>, Path(name): Path<String>, body: Bytes) {
+async fn upload(State(stores): State<Arc<Stores>>, Path(name): Path<String>, body: Bytes) {
     sleep(Duration::from_millis(fastrand::u64(1..8))).await;
-    arrivals.lock().unwrap().push((name, body));
+    let mut record = stores.record.lock().unwrap();
+    record.on_the_way.remove(name.trim_end_matches(".gz"));
+    record.arrivals.push((name, body));
+}
+
+impl Record {
+    fn asked_for(&mut self, name: &str, size: usize) {
+        self.on_the_way.insert(name.to_owned(), size);
+        if self.on_the_way.len() > 1 {
+            self.peak_bytes = self.peak_bytes.max(self.on_the_way.values().sum());
+        }
+    }
 }

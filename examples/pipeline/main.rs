@@ -1,23 +1,26 @@
-//! Copies one store's objects to another in four stages: it lists them page by page, downloads them
-//! under a byte budget, compresses them on other threads, and uploads them in order. The pipeline
-//! itself is in `pipeline.rs`, and `store.rs` says what the servers must speak.
+//! Copies one store's objects to another in stages: it lists them page by page, downloads them,
+//! compresses them on other threads, and uploads them in order, all within one budget of bytes. The
+//! pipeline itself is in `pipeline.rs`, and `store.rs` says what the servers must speak.
 //!
 //! A failure in any stage ends all of them at once, however stuck the others are. The first Ctrl-C
 //! starts no more downloads and sees the others through to the end, and the second cancels them.
+//! Each stage shows what it waits for, and at the end where its time went.
 //!
 //! ```text
 //! cargo run --example pipeline               # between two demo servers in this process
 //! cargo run --example pipeline -- FROM TO    # between the stores at these URLs
 //! ```
 //!
-//! `PIPELINE_BUDGET_BYTES` and `PIPELINE_TIMEOUT_MS` override the numbers below. The exit code is 1
-//! after a failure, and 130 after Ctrl-C.
+//! `PIPELINE_BUDGET_BYTES`, `PIPELINE_CONNECTIONS` and `PIPELINE_TIMEOUT_MS` override the numbers
+//! below. The exit code is 1 after a failure, and 130 after Ctrl-C.
 
 mod demo;
 mod gzip;
 #[path = "../support/loopback.rs"]
 mod loopback;
+mod meters;
 mod pipeline;
+#[path = "../support/progress.rs"]
 mod progress;
 #[path = "../support/settings.rs"]
 mod settings;
@@ -27,13 +30,14 @@ mod store;
 use std::{env, process::ExitCode, thread, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
+use futures::TryStreamExt;
 use futures_inflight::{End, Interrupted, SharedLimit, Tasks};
 use reqwest::{Client, ClientBuilder};
 use tokio::signal::ctrl_c;
 use tokio_util::sync::CancellationToken;
 
 use demo::Demo;
-use pipeline::Limits;
+use meters::Meters;
 use progress::Progress;
 use stages::Stages;
 use store::Store;
@@ -55,34 +59,36 @@ async fn main() -> ExitCode {
 async fn demo() -> Result<()> {
     let demo = Demo::start().await?;
     copy(loopback::client(), &demo.from, &demo.to).await?;
-    println!("verified {} objects, whole and in order", demo.check()?);
+    println!("verified {} objects, whole and in order", demo.check(budget()?)?);
     Ok(())
 }
 
 async fn copy(client: ClientBuilder, from: &str, to: &str) -> Result<()> {
-    let limits = Limits {
-        bytes_per_stage: settings::number("PIPELINE_BUDGET_BYTES", 256 * 1024)?.try_into()?,
-        connections: SharedLimit::new(4),
-        cores: thread::available_parallelism()?.get(),
-    };
+    let connections = SharedLimit::new(settings::number("PIPELINE_CONNECTIONS", 4)?.try_into()?);
+    ensure!(connections.capacity() > 0, "PIPELINE_CONNECTIONS must be at least 1");
     let timeout = Duration::from_millis(settings::number("PIPELINE_TIMEOUT_MS", 30_000)?);
     let client = client.timeout(timeout).build()?;
+    let progress = Progress::default();
     let stages = Stages {
         from: Store::new(client.clone(), from)?,
         to: Store::new(client, to)?,
+        budget: SharedLimit::new(budget()?),
+        connections,
+        cores: thread::available_parallelism()?.get(),
         tasks: Tasks::new(),
-        progress: Progress::new()?,
+        meters: Meters::new(&progress),
     };
 
     let drain = CancellationToken::new();
+    let stored = pipeline::copy(&stages, drain.clone().cancelled_owned());
     let result = tokio::select! {
         // In this order, no request precedes the Ctrl-C handler.
         biased;
-        pressed = two_ctrl_cs(&drain, &stages.progress) => pressed,
-        result = pipeline::run(&stages, &limits, &drain) => result,
+        pressed = two_ctrl_cs(&drain, &progress) => pressed,
+        result = stored.try_collect() => result,
     };
     let threads_ended = stages.tasks.wait(GRACE).await;
-    stages.progress.finish();
+    stages.meters.finish();
     result?;
     threads_ended?;
     // A drained pipeline ends without an error, and must not pass for a whole copy.
@@ -90,10 +96,15 @@ async fn copy(client: ClientBuilder, from: &str, to: &str) -> Result<()> {
     Ok(())
 }
 
+/// A capacity of 0 would be a pause. At 1, each object goes alone.
+fn budget() -> Result<usize> {
+    Ok(settings::number("PIPELINE_BUDGET_BYTES", 256 * 1024)?.max(1).try_into()?)
+}
+
 async fn two_ctrl_cs(drain: &CancellationToken, progress: &Progress) -> Result<()> {
     ctrl_c().await?;
     drain.cancel();
-    progress.say("draining: press Ctrl-C again to cancel the objects in flight");
+    progress.suspend(|| eprintln!("draining: press Ctrl-C again to cancel the objects in flight"));
     ctrl_c().await?;
     Err(Interrupted::Cancelled.into())
 }

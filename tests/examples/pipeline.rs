@@ -12,16 +12,16 @@ use mock::{Mock, OBJECTS, SIZE};
 /// Long enough for a request that should not be made to show itself.
 const A_WHILE: Duration = Duration::from_millis(100);
 
-/// With a budget of three objects, this fills every stage. Object 0 is stuck in its upload, and
-/// with 1 and 2 takes the budget of compression. Object 3 waits for that, and with the stuck
-/// downloads of 4 and 5 takes theirs. The second page is stuck too.
+/// With a budget of six objects, this lets no stage move. Object 0 is stuck in its upload,
+/// 1 to 3 wait for that, and the stuck downloads of 4 and 5 take the rest of the budget. The second
+/// page is stuck too.
 fn every_stage_stuck(request: Request) -> Answer {
     if matches!(request, List(0) | Get(..4)) { Serve } else { Hold }
 }
 
 /// The stuck requests get no answer and have no timeout, so to end at all is to end promptly.
 async fn stuck_pipeline() -> (Mock, Child) {
-    let (mock, mut command) = Mock::start(3, every_stage_stuck).await;
+    let (mock, mut command) = Mock::start(6, every_stage_stuck).await;
     let child = command.spawn().unwrap();
     mock.wait_for(&[List(1), Get(4), Get(5), Put(0)]).await;
     (mock, child)
@@ -49,7 +49,11 @@ fn assert_error(exit: &Exit, code: i32, message: &str) {
 async fn demo_counts_each_stage_and_checks_what_arrived() {
     let stdout = run(&mut example("pipeline")).await.success();
     let counts = "listed=60 downloaded=60 compressed=60 uploaded=60";
-    assert_eq!(stdout, format!("{counts}\nverified 60 objects, whole and in order\n"));
+    let (account, rest) = stdout.split_at(stdout.find("listed=").unwrap());
+    assert_eq!(rest, format!("{counts}\nverified 60 objects, whole and in order\n"));
+    for stage in ["list", "reserve", "download", "compress", "upload"] {
+        assert!(account.contains(&format!(" {stage} ")), "{account}");
+    }
 }
 
 #[tokio::test]
@@ -66,17 +70,23 @@ async fn failed_download_ends_a_stuck_pipeline() {
 #[tokio::test]
 async fn failed_compression_ends_a_stuck_pipeline() {
     let only_the_first = |request| if matches!(request, List(0) | Get(0)) { Serve } else { Hold };
-    let (mock, mut command) = Mock::start(3, only_the_first).await;
+    let (mock, mut command) = Mock::start(4, only_the_first).await;
     let child = command.spawn().unwrap();
     mock.wait_for(&[List(1), Get(1), Get(2), Get(3), Put(0)]).await;
     mock.answer_by(|request| if request == Get(1) { Body(&[0xff; SIZE]) } else { Hold });
-    assert_error(&finish(child).await, 1, "cannot compress 01: its SHA-256 is");
+    let exit = finish(child).await;
+    assert_error(&exit, 1, "cannot compress 01: its SHA-256 is");
+    assert!(
+        exit.stdout.ends_with("\nlisted=10 downloaded=2 compressed=1 uploaded=0\n"),
+        "{exit:?}"
+    );
 }
 
 #[tokio::test]
 async fn failed_upload_ends_a_stuck_pipeline() {
     let exit = fail_while_stuck(Put(0)).await;
     assert_error(&exit, 1, "cannot upload 00.gz: the server answered 500");
+    assert!(exit.stdout.ends_with(" uploaded=0\n"), "{exit:?}");
 }
 
 #[tokio::test]
@@ -87,7 +97,7 @@ async fn ctrl_c_sees_every_started_download_through_and_starts_no_more() {
 
     let exit = finish(child).await;
     assert_error(&exit, 130, "error: the batch was drained");
-    assert_eq!(exit.stdout, "listed=10 downloaded=6 compressed=6 uploaded=6\n");
+    assert_eq!(exit.stdout.lines().last(), Some("listed=10 downloaded=6 compressed=6 uploaded=6"));
     assert_eq!(mock.downloads(), 6);
     mock.assert_stored(6);
 }
@@ -100,16 +110,20 @@ async fn second_ctrl_c_ends_a_drain_that_is_stuck() {
 }
 
 #[tokio::test]
-async fn slow_upload_holds_the_downloads_to_their_budget() {
-    let (mock, mut command) = Mock::start(3, |r| if r == Put(0) { Hold } else { Serve }).await;
+async fn slow_upload_holds_all_stages_to_one_budget_and_is_named() {
+    let (mock, mut command) = Mock::start(6, |r| if r == Put(0) { Hold } else { Serve }).await;
     let child = command.spawn().unwrap();
     mock.wait_for(&[Get(5), Put(0)]).await;
     sleep(A_WHILE).await;
     assert_eq!(mock.downloads(), 6);
 
     mock.answer_by(|_| Serve);
-    finish(child).await.success();
+    let stdout = finish(child).await.success();
     mock.assert_stored(OBJECTS);
+    assert_eq!(mock.log.borrow().peak_held, 6);
+    for cause in ["the budget (PIPELINE_BUDGET_BYTES)", "the store, one upload at a time"] {
+        assert!(stdout.contains(&format!("waiting for {cause}\n")), "{stdout}");
+    }
 }
 
 #[tokio::test]
@@ -130,6 +144,7 @@ async fn downloads_and_uploads_share_four_connections() {
 async fn objects_larger_than_the_budget_still_arrive() {
     let (mock, mut command) = Mock::start(0, |_| Serve).await;
     run(&mut command).await.success();
+    assert_eq!(mock.log.borrow().peak_held, 1);
     mock.assert_stored(OBJECTS);
 }
 
@@ -153,4 +168,6 @@ async fn bad_arguments_are_refused() {
     assert_error(&run(example("pipeline").arg(&url)).await, 1, "usage: pipeline");
     let exit = run(example("pipeline").args([&url, "nowhere"])).await;
     assert_error(&exit, 1, "\"nowhere\" is not an HTTP URL");
+    let exit = run(example("pipeline").args([&url, &url]).env("PIPELINE_CONNECTIONS", "0")).await;
+    assert_error(&exit, 1, "PIPELINE_CONNECTIONS must be at least 1");
 }

@@ -41,7 +41,15 @@ pub struct Log {
     /// Downloads and uploads that have no answer yet, and the most that there were.
     open: usize,
     pub peak_open: usize,
+    /// The most objects that had been asked for and were not yet stored.
+    pub peak_held: usize,
     stored: Vec<(usize, Bytes)>,
+}
+
+impl Log {
+    fn downloads(&self) -> usize {
+        self.requests.iter().filter(|request| matches!(request, Request::Get(_))).count()
+    }
 }
 
 #[derive(Clone)]
@@ -78,8 +86,7 @@ impl Mock {
     }
 
     pub fn downloads(&self) -> usize {
-        let log = self.log.borrow();
-        log.requests.iter().filter(|request| matches!(request, Request::Get(_))).count()
+        self.log.borrow().downloads()
     }
 
     /// Asserts that exactly the first `count` objects were stored, whole and in order.
@@ -101,6 +108,7 @@ impl Mock {
             log.requests.push(request);
             log.open += transfers;
             log.peak_open = log.peak_open.max(log.open);
+            log.peak_held = log.peak_held.max(log.downloads() - log.stored.len());
         });
         let mut rules = self.rule.subscribe();
         let answer = rules.wait_for(|rule| rule(request) != Answer::Hold).await.unwrap()(request);
