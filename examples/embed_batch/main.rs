@@ -1,6 +1,8 @@
-//! Several tenants send batches to one slow service that limits its callers. All share one limit on
-//! the bytes in flight, which follows the service's 429s, and each has a narrower limit on its
-//! calls. A refused input is sent again later, and a huge batch does not starve a small one.
+//! Several tenants send batches to one slow service that limits its callers. Together they keep its
+//! quotas of requests and of tokens, and pause when `Retry-After` says so. They also share a limit
+//! on the bytes in flight, which each wave of 429s halves, and each has a limit on its own calls.
+//! A refused input is sent again later, and a huge batch does not starve a small one. The limits
+//! are in `batch.rs`. Each batch shows which one it waits for, and at the end where its time went.
 //!
 //! Each call has a timeout, and the run has a deadline. The first Ctrl-C lets the calls in flight
 //! finish, and the second cancels them. However it ends, every input is accounted for, so
@@ -12,12 +14,19 @@
 //! ```
 //!
 //! It starts its own service unless `EMBED_URL` names one, whose results it cannot check.
+//! `EMBED_REQUESTS`, `EMBED_TOKENS` and `EMBED_PERIOD_MS` override the numbers in `quota.rs`, and
 //! `EMBED_CALLS`, `EMBED_FIRST_LIMIT`, `EMBED_TIMEOUT_MS`, `EMBED_RETRY_MS` and `EMBED_DEADLINE_MS`
-//! override the numbers below. The exit is non-zero if a batch was cut short.
+//! those below. The exit is non-zero if a batch was cut short.
 
+mod audit;
 mod batch;
 #[path = "../support/loopback.rs"]
 mod loopback;
+#[path = "../support/progress.rs"]
+mod progress;
+mod quota;
+#[path = "../support/retry_after.rs"]
+mod retry_after;
 mod server;
 mod service;
 #[path = "../support/settings.rs"]
@@ -29,11 +38,13 @@ use std::{env, fs, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use futures::{FutureExt, future};
-use indicatif::ProgressBar;
 use reqwest::Client;
-use tokio::{io::AsyncWriteExt, signal::ctrl_c, sync::Mutex, time::Instant};
+use tokio::io::{AsyncWriteExt, BufWriter};
+use tokio::{signal::ctrl_c, sync::Mutex, time::Instant};
 
 use batch::Run;
+use progress::{Meter, Progress};
+use quota::Quota;
 use service::Service;
 
 #[tokio::main(flavor = "current_thread")]
@@ -44,11 +55,13 @@ async fn main() -> Result<ExitCode> {
     let timeout = millis("EMBED_TIMEOUT_MS", 500)?;
     let first_retry = millis("EMBED_RETRY_MS", 100)?;
     let deadline = Instant::now() + millis("EMBED_DEADLINE_MS", 60_000)?;
+    let quota = Quota::from_settings()?;
     let (client, url, is_demo) = match env::var_os("EMBED_URL") {
         Some(url) => (Client::builder(), url.to_string_lossy().into_owned(), false),
-        None => (loopback::client(), loopback::serve(server::app()).await?, true),
+        None => (loopback::client(), loopback::serve(server::app(quota.period)).await?, true),
     };
-    let service = Service::new(client.timeout(timeout).build()?, &url, first_limit)?;
+    let client = client.timeout(timeout).build()?;
+    let service = Service::new(client, &url, quota, first_limit)?;
 
     let scratch = tempfile::tempdir()?;
     let (path, is_checked) = match &env::args_os().collect::<Vec<_>>()[1..] {
@@ -58,7 +71,7 @@ async fn main() -> Result<ExitCode> {
     };
     let results = fs::File::create(&path).with_context(|| format!("cannot create {path:?}"))?;
 
-    let progress = ProgressBar::new(calls);
+    let progress = Progress::default();
     let run = Run {
         service,
         first_retry,
@@ -66,16 +79,24 @@ async fn main() -> Result<ExitCode> {
         // A window polls its signals before its first job, so no call precedes the Ctrl-C handler.
         drain: first_ctrl_c(progress.clone()).boxed().shared(),
         cancel: second_ctrl_c().boxed().shared(),
-        results: Mutex::new(results.into()),
-        progress,
+        results: Mutex::new(BufWriter::new(results.into())),
     };
-    let batches = tenants::batches(calls).into_iter().map(|batch| run.send(batch));
-    let summaries = future::try_join_all(batches).await?;
+    let batches = tenants::batches(calls);
+    let meters = batches.each_ref().map(|batch| {
+        let inputs = batch.ids.end - batch.ids.start;
+        progress.meter(batch.name, batch::WAITS_FOR, move |_| inputs)
+    });
+    let sent = batches.into_iter().zip(&meters).map(|(batch, meter)| run.send(batch, meter));
+    let summaries = future::try_join_all(sent).await;
+    meters.iter().for_each(Meter::finish);
+    let summaries = summaries?;
     run.results.into_inner().flush().await.context("cannot write the results")?;
-    run.progress.finish_and_clear();
 
+    println!("{}", progress::account(&meters));
     println!("input={calls} last limit={}", run.service.bytes.capacity());
     summary::print(&summaries);
+    let pauses = run.service.quota.audit.lock().unwrap().check()?;
+    println!("pauses={pauses}; no call started during one, or over a quota");
     if let Some(why) = summaries.iter().find_map(|summary| summary.cut_short) {
         eprintln!("{why}");
         return Ok(ExitCode::FAILURE);
@@ -87,7 +108,7 @@ async fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn first_ctrl_c(progress: ProgressBar) {
+async fn first_ctrl_c(progress: Progress) {
     ctrl_c().await.expect("Ctrl-C can be caught");
     progress.suspend(|| eprintln!("draining: press Ctrl-C again to cancel the calls in flight"));
 }

@@ -1,26 +1,71 @@
-//! The demo's embedding service: usually quick, now and then very slow, and easy to overload.
+//! The demo's embedding service: usually quick, now and then very slow, and easy to overload. It
+//! allows so many requests and tokens in each period, and past that says when to come back.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use axum::{Router, extract::State, http::StatusCode, routing::post};
+use axum::http::{StatusCode, header::RETRY_AFTER};
+use axum::response::{IntoResponse, Response};
+use axum::{Router, extract::State, routing::post};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
+use crate::quota;
+
 /// The bytes of text that it works on at once. Its callers are not told.
 const CAPACITY: usize = 4_096;
+const REQUESTS: usize = 250;
+const TOKENS: usize = 11_000;
+/// At this call, another program with the same key uses up what is left of the period's quota.
+const RIVAL_AT: u64 = 300;
 
-pub fn app() -> Router {
-    Router::new().route("/", post(embed)).with_state(Arc::new(Semaphore::new(CAPACITY)))
+struct Server {
+    room: Semaphore,
+    usage: Mutex<Usage>,
+}
+
+struct Usage {
+    period: Duration,
+    period_ends: Instant,
+    requests: usize,
+    tokens: usize,
+    calls: u64,
+}
+
+pub fn app(period: Duration) -> Router {
+    let usage = Usage { period, period_ends: Instant::now(), requests: 0, tokens: 0, calls: 0 };
+    let server = Server { room: Semaphore::new(CAPACITY), usage: Mutex::new(usage) };
+    Router::new().route("/", post(embed)).with_state(Arc::new(server))
 }
 
 pub fn vector(text: &str) -> String {
     format!("{:?}", &Sha256::digest(text)[..8])
 }
 
-async fn embed(State(room): State<Arc<Semaphore>>, text: String) -> Result<String, StatusCode> {
-    let bytes = text.len().try_into().map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
-    let _room = room.try_acquire_many(bytes).map_err(|_| StatusCode::TOO_MANY_REQUESTS)?;
+async fn embed(State(server): State<Arc<Server>>, text: String) -> Response {
+    if let Err(wait) = server.usage.lock().unwrap().charge(quota::tokens(&text)) {
+        let seconds = wait.as_secs_f64().to_string();
+        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, seconds)]).into_response();
+    }
+    let Ok(_room) = server.room.try_acquire_many(text.len().try_into().unwrap_or(u32::MAX)) else {
+        return StatusCode::TOO_MANY_REQUESTS.into_response();
+    };
     // A long tail: half of the calls take about 1 ms, and one in a thousand 600 ms.
     tokio::time::sleep(Duration::from_micros(600_000 / fastrand::u64(1..=1_000))).await;
-    Ok(vector(&text))
+    vector(&text).into_response()
+}
+
+impl Usage {
+    /// Counts a call. If that is over the quota, gives the time until the next period.
+    fn charge(&mut self, tokens: usize) -> Result<(), Duration> {
+        let now = Instant::now();
+        if now >= self.period_ends {
+            (self.period_ends, self.requests, self.tokens) = (now + self.period, 0, 0);
+        }
+        self.calls += 1;
+        self.requests += if self.calls == RIVAL_AT { REQUESTS + 1 } else { 1 };
+        self.tokens += tokens;
+        let is_within = self.requests <= REQUESTS && self.tokens <= TOKENS;
+        if is_within { Ok(()) } else { Err(self.period_ends - now) }
+    }
 }

@@ -1,72 +1,15 @@
+mod audit;
+mod mock;
+mod quota;
+
 use std::{collections::HashSet, ops::Range};
 
 use axum::{Router, http::StatusCode, routing::post};
-use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
 use crate::loopback;
 use crate::process::{ctrl_c, example, finish, read_line, run, soon};
-
-/// A service that keeps the text of each call, and answers none until it is given a status.
-struct Service {
-    url: String,
-    calls: watch::Sender<Vec<String>>,
-    status: watch::Sender<Option<StatusCode>>,
-}
-
-impl Service {
-    async fn start(status: Option<StatusCode>) -> Self {
-        Self::refusing(0, status).await
-    }
-
-    /// It answers the first `refusals` calls for each text with a 429, at once.
-    async fn refusing(refusals: usize, status: Option<StatusCode>) -> Self {
-        let (calls, status) = (watch::Sender::new(Vec::new()), watch::Sender::new(status));
-        let (log, mut answer) = (calls.clone(), status.subscribe());
-        let call = move |text: String| async move {
-            let earlier = log.borrow().iter().filter(|&earlier| *earlier == text).count();
-            log.send_modify(|calls| calls.push(text));
-            if earlier < refusals {
-                return StatusCode::TOO_MANY_REQUESTS;
-            }
-            answer
-                .wait_for(Option::is_some)
-                .await
-                .map_or(StatusCode::GONE, |status| status.unwrap())
-        };
-        let url = loopback::serve(Router::new().route("/", post(call))).await.unwrap();
-        Self { url, calls, status }
-    }
-
-    async fn wait_for_calls(&self, count: usize) {
-        soon(self.calls.subscribe().wait_for(|calls| calls.len() >= count)).await.unwrap();
-    }
-
-    /// The number of the text in each call so far.
-    fn ids(&self) -> Vec<usize> {
-        let id = |text: &String| text.split([' ', ':']).nth(2).unwrap().parse().unwrap();
-        self.calls.borrow().iter().map(id).collect()
-    }
-
-    /// 100 texts for this service, none of which times out. Archive sends those below 65, search
-    /// those below 96, and chat the last four.
-    fn batch(&self) -> Command {
-        let mut command = example("embed_batch");
-        command.env("EMBED_URL", &self.url).env("NO_PROXY", "127.0.0.1");
-        command.env("EMBED_CALLS", "100").env("EMBED_TIMEOUT_MS", "600000");
-        command.env("EMBED_RETRY_MS", "1");
-        command
-    }
-
-    /// A batch that got its first Ctrl-C while its first 16 calls were in flight.
-    async fn draining_batch(&self) -> Child {
-        let mut child = self.batch().spawn().unwrap();
-        self.wait_for_calls(16).await;
-        ctrl_c(&child).await;
-        assert!(read_line(&mut child.stderr).await.starts_with("draining"));
-        child
-    }
-}
+use mock::Service;
 
 fn number(stdout: &str, name: &str) -> usize {
     let (_, rest) = stdout.split_once(&format!("{name}=")).expect(name);
@@ -80,10 +23,13 @@ fn counts(stdout: &str) -> [usize; 4] {
 #[tokio::test]
 async fn demo_accounts_for_every_input_and_writes_every_success() {
     let results = tempfile::NamedTempFile::new().unwrap();
-    let stdout = run(example("embed_batch").arg(results.path())).await.success();
+    let mut demo = example("embed_batch");
+    let stdout = run(demo.arg(results.path()).env("EMBED_PERIOD_MS", "80")).await.success();
     let counts = counts(&stdout);
     assert_eq!(counts.iter().sum::<usize>(), 3_000);
     assert!(counts[0] > counts[1], "{stdout}");
+    assert!(stdout.contains("; no call started during one, or over a quota\n"), "{stdout}");
+    assert!(!stdout.contains("pauses=0;"), "{stdout}");
 
     let written = std::fs::read_to_string(results).unwrap();
     let ids: HashSet<_> = written.lines().map(|line| line.split_once(" [").unwrap().0).collect();
@@ -146,7 +92,7 @@ async fn demo_checks_its_own_results() {
 }
 
 #[tokio::test]
-async fn each_429_halves_the_limit() {
+async fn lone_429_halves_the_limit() {
     let service = Service::refusing(1, Some(StatusCode::OK)).await;
     let stdout = run(service.batch().env("EMBED_CALLS", "1")).await.success();
     assert_eq!(number(&stdout, "last limit"), 8_192 / 2 + 16);
@@ -210,11 +156,41 @@ async fn huge_batch_does_not_starve_a_small_one() {
 }
 
 #[tokio::test]
+async fn slow_reader_of_the_results_holds_the_calls_back_and_loses_none() {
+    // A pipe takes only a few vectors of this length.
+    let calls = watch::Sender::new(0);
+    let counted = calls.clone();
+    let call = move || async move {
+        counted.send_modify(|calls| *calls += 1);
+        "1".repeat(30_000)
+    };
+    let service = Service::start(None).await;
+    let url = loopback::serve(Router::new().route("/", post(call))).await.unwrap();
+    let child = service.batch().env("EMBED_URL", url).arg("/dev/stderr").spawn().unwrap();
+    soon(calls.subscribe().wait_for(|&calls| calls >= 16)).await.unwrap();
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    assert!(*calls.borrow() < 100);
+
+    let exit = finish(child).await;
+    assert_eq!((exit.code, exit.stderr.lines().count()), (Some(0), 100));
+    assert!(exit.stdout.contains("waiting for the results to be written"), "{}", exit.stdout);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn results_that_cannot_be_written_end_the_run() {
+    let service = Service::start(Some(StatusCode::OK)).await;
+    let exit = run(service.batch().arg("/dev/full").env("RUST_BACKTRACE", "0")).await;
+    assert!(exit.code == Some(1) && exit.stderr.contains("cannot write the results"), "{exit:?}");
+}
+
+#[tokio::test]
 async fn bad_settings_are_refused_before_any_call() {
     let service = Service::start(None).await;
     for (name, value, message) in [
         ("EMBED_FIRST_LIMIT", "0", "the first limit must be from 1"),
         ("EMBED_RETRY_MS", "soon", "EMBED_RETRY_MS must be a whole number"),
+        ("EMBED_PERIOD_MS", "0", "EMBED_PERIOD_MS must be at least 1"),
         ("EMBED_URL", "nowhere", "is not an HTTP URL"),
     ] {
         let exit = run(service.batch().env(name, value).env("RUST_BACKTRACE", "0")).await;
