@@ -4,58 +4,57 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use html5gum::{DefaultEmitter, Token, Tokenizer};
-use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Response, StatusCode};
 use url::Url;
 
-use crate::visit::{Visit, time_until};
+use crate::{retry_after, visit::Visit};
 
 const MAX_HTML_BYTES: usize = 4 << 20;
 /// For a 429 that does not say how long to wait.
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Page {
-    pub url: Url,
+    pub visit: Visit,
     pub status: Result<StatusCode>,
     /// The links of an HTML page, or the target of a redirect.
     pub links: Vec<Url>,
-    pub retry: Option<Visit>,
+    /// How long to leave the host alone, before this page comes round again.
+    pub retry_after: Option<Duration>,
 }
 
 /// A failure is part of the page, because one dead link must not end a crawl.
 pub async fn fetch(client: &Client, visit: Visit) -> Page {
-    request(client, &visit).await.unwrap_or_else(|error| Page {
-        url: visit.url,
-        status: Err(error),
-        links: Vec::new(),
-        retry: None,
-    })
+    // The last 429 pauses the host like any other, so its page comes round again to be given up.
+    if visit.tries_left() == 0 {
+        return Page::bare(visit, Ok(StatusCode::TOO_MANY_REQUESTS));
+    }
+    request(client, &visit).await.unwrap_or_else(|error| Page::bare(visit, Err(error)))
+}
+
+impl Page {
+    fn bare(visit: Visit, status: Result<StatusCode>) -> Self {
+        Self { visit, status, links: Vec::new(), retry_after: None }
+    }
 }
 
 async fn request(client: &Client, visit: &Visit) -> Result<Page> {
     let response = client.get(visit.url.clone()).send().await?;
-    let (url, status) = (visit.url.clone(), response.status());
-    let (mut links, mut retry) = (Vec::new(), None);
+    let (url, status) = (&visit.url, response.status());
+    let mut page = Page::bare(visit.clone(), Ok(status));
     if status == StatusCode::TOO_MANY_REQUESTS {
-        retry = visit.retry(retry_after(&response).unwrap_or(DEFAULT_WAIT));
+        page.retry_after = visit.refused(retry_after::of(&response).unwrap_or(DEFAULT_WAIT));
     } else if status.is_redirection() {
         let target = header(&response, LOCATION).context("a redirect with no Location")?;
-        links.push(url.join(target).context("a redirect with a bad Location")?);
+        page.links.push(url.join(target).context("a redirect with a bad Location")?);
     } else if status.is_success() && is_html(&response) {
-        links = links_in(&body(response).await?, &url);
+        page.links = links_in(&body(response).await?, url);
     }
-    Ok(Page { url, status: Ok(status), links, retry })
+    Ok(page)
 }
 
 fn header(response: &Response, name: HeaderName) -> Option<&str> {
     std::str::from_utf8(response.headers().get(name)?.as_bytes()).ok()
-}
-
-/// The header holds either seconds or a date.
-fn retry_after(response: &Response) -> Option<Duration> {
-    let text = header(response, RETRY_AFTER)?;
-    let seconds = text.parse().map(Duration::from_secs);
-    seconds.or_else(|_| httpdate::parse_http_date(text).map(time_until)).ok()
 }
 
 fn is_html(response: &Response) -> bool {

@@ -3,13 +3,16 @@
 //! ```text
 //! crawl FIRST_URL
 //! done URL
-//! wait URL TRIES_LEFT NOT_BEFORE_UNIX_MS
+//! wait URL TRIES_LEFT NOT_BEFORE_UNIX_MS DEPTH
 //! end NUMBER_OF_URLS
 //! ```
+//!
+//! A line with no `DEPTH` has depth 0. The latest time on a host's lines holds for all its pages.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fmt, fs};
 
@@ -17,12 +20,14 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 use url::Url;
 
-use crate::visit::{MAX_TRIES, Visit, host, is_http};
+use crate::fetch::Page;
+use crate::host::{self, Host};
+use crate::visit::{MAX_TRIES, Visit};
 
 pub struct Frontier {
     path: PathBuf,
     seed: Url,
-    hosts: HashSet<String>,
+    hosts: HashMap<String, Arc<Host>>,
     max_pages: usize,
     /// Every URL that is done, running or waiting.
     seen: BTreeSet<Url>,
@@ -34,10 +39,10 @@ impl Frontier {
     pub fn open(
         path: PathBuf,
         seed: Url,
-        other_hosts: impl IntoIterator<Item = String>,
+        hosts: impl IntoIterator<Item = Arc<Host>>,
         max_pages: usize,
     ) -> Result<Self> {
-        let hosts = other_hosts.into_iter().chain([host(&seed).to_owned()]).collect();
+        let hosts = hosts.into_iter().map(|host| (host.name.clone(), host)).collect();
         let (seen, waiting) = Default::default();
         let mut frontier = Self { path: path.clone(), seed, hosts, max_pages, seen, waiting };
         // Ctrl-C would be too late to learn that nothing can be saved.
@@ -47,21 +52,25 @@ impl Frontier {
                 format!("cannot resume from {path:?} (move it away to start afresh)")
             })?;
         } else {
-            frontier.waiting = Vec::from_iter(frontier.admit(&frontier.seed.clone()));
+            frontier.waiting = Vec::from_iter(frontier.admit(&frontier.seed.clone(), 0));
         }
         Ok(frontier)
     }
 
-    /// A visit for `link`, if it is new, on one of our hosts and within the page limit.
-    pub fn admit(&mut self, link: &Url) -> Option<Visit> {
-        let mut url = link.clone();
-        url.set_fragment(None);
-        let is_new = self.covers(&url) && !self.is_full() && self.seen.insert(url.clone());
-        is_new.then(|| Visit::first(url))
+    /// A visit for each link of `page` that is new, on one of our hosts and within the page limit.
+    pub fn follow(&mut self, page: &Page) -> impl Iterator<Item = Visit> {
+        page.links.iter().filter_map(|link| self.admit(link, page.visit.depth.saturating_add(1)))
     }
 
-    fn covers(&self, url: &Url) -> bool {
-        is_http(url) && self.hosts.contains(host(url))
+    fn admit(&mut self, link: &Url, depth: u32) -> Option<Visit> {
+        let (mut url, host) = (link.clone(), self.host_of(link)?);
+        url.set_fragment(None);
+        let is_new = !self.is_full() && self.seen.insert(url.clone());
+        is_new.then(|| Visit::new(url, host, depth, MAX_TRIES))
+    }
+
+    fn host_of(&self, url: &Url) -> Option<Arc<Host>> {
+        self.hosts.get(host::name(url)).filter(|_| host::is_http(url)).cloned()
     }
 
     pub fn seen(&self) -> usize {
@@ -74,7 +83,7 @@ impl Frontier {
 
     pub fn tries_left(&self, url: &Url) -> u32 {
         match self.waiting.iter().find(|visit| visit.url == *url) {
-            Some(visit) => visit.tries_left,
+            Some(visit) => visit.tries_left(),
             None if self.seen.contains(url) => 0,
             None => MAX_TRIES,
         }
@@ -88,9 +97,9 @@ impl Frontier {
         for url in self.seen.iter().filter(|url| !waiting.contains(url)) {
             writeln!(text, "done {url}")?;
         }
-        for Visit { url, tries_left, not_before } in &self.waiting {
-            let ms = not_before.duration_since(UNIX_EPOCH)?.as_nanos().div_ceil(1_000_000);
-            writeln!(text, "wait {url} {tries_left} {ms}")?;
+        for visit @ Visit { url, host, depth, .. } in &self.waiting {
+            let ms = host.paused_until().duration_since(UNIX_EPOCH)?.as_nanos().div_ceil(1_000_000);
+            writeln!(text, "wait {url} {} {ms} {depth}", visit.tries_left())?;
         }
         writeln!(text, "end {}", self.seen.len())?;
 
@@ -125,19 +134,21 @@ impl Frontier {
     }
 
     fn load_line(&mut self, line: &str) -> Result<()> {
-        let url = match line.split(' ').collect::<Vec<_>>()[..] {
-            ["done", url] => Url::parse(url)?,
-            ["wait", url, tries_left, ms] => {
-                let (url, tries_left) = (Url::parse(url)?, tries_left.parse()?);
-                ensure!((1..=MAX_TRIES).contains(&tries_left), "{tries_left} tries cannot be left");
-                let not_before = UNIX_EPOCH.checked_add(Duration::from_millis(ms.parse()?));
-                let not_before = not_before.context("the time is out of range")?;
-                self.waiting.push(Visit { url: url.clone(), tries_left, not_before });
-                url
-            }
+        let (url, wait) = match line.split(' ').collect::<Vec<_>>()[..] {
+            ["done", url] => (url, None),
+            ["wait", url, tries_left, ms] => (url, Some((tries_left, ms, "0"))),
+            ["wait", url, tries_left, ms, depth] => (url, Some((tries_left, ms, depth))),
             _ => bail!("neither `done` nor `wait`"),
         };
-        ensure!(self.covers(&url), "{url} is on another host");
+        let url = Url::parse(url)?;
+        let host = self.host_of(&url).with_context(|| format!("{url} is on another host"))?;
+        if let Some((tries_left, ms, depth)) = wait {
+            let tries_left = tries_left.parse()?;
+            ensure!(tries_left <= MAX_TRIES, "{tries_left} tries cannot be left");
+            let not_before = UNIX_EPOCH.checked_add(Duration::from_millis(ms.parse()?));
+            host.note_pause(not_before.context("the time is out of range")?);
+            self.waiting.push(Visit::new(url.clone(), host, depth.parse()?, tries_left));
+        }
         ensure!(self.seen.insert(url), "the URL is listed twice");
         Ok(())
     }

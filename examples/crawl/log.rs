@@ -1,32 +1,48 @@
-//! What the user sees: a line for each request, and a progress bar if the lines go elsewhere.
+//! What the user sees: a line for each page, a bar that says what the crawl waits for, and at the
+//! end where the time went.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use indicatif::ProgressBar;
+use futures_inflight::Bottleneck::{Consumer, Keys, Time};
+use futures_inflight::{Monitor, Report};
 use tokio::io::{self, AsyncWriteExt, Stdout};
 use tokio::signal::ctrl_c;
 use tokio_util::sync::CancellationToken;
 
 use crate::fetch::Page;
+use crate::progress::{self, Meter, Progress, Words};
+
+const WAITS_FOR: Words = &[
+    (Keys, "a host's gap or limit"),
+    (Time, "a host's Retry-After"),
+    (Consumer, "the log to be written"),
+];
 
 pub struct Log {
     stdout: Stdout,
     error: Option<io::Error>,
     broken: CancellationToken,
-    progress: ProgressBar,
+    progress: Progress,
+    meter: Meter,
+    done_before: usize,
     fetched: usize,
     pub failed: usize,
 }
 
 impl Log {
     pub fn new(done_before: usize) -> Self {
-        // On a terminal the lines show the progress themselves, and would tear a bar.
-        let on_terminal = std::io::stdout().is_terminal();
-        let progress = if on_terminal { ProgressBar::hidden() } else { ProgressBar::no_length() };
-        progress.set_position(done_before as u64);
-        let broken = CancellationToken::new();
-        Self { stdout: io::stdout(), error: None, broken, progress, fetched: 0, failed: 0 }
+        let progress = Progress::default();
+        let meter = progress.meter("crawl", WAITS_FOR, |status| {
+            let Report { finished, running, waiting, .. } = status.report;
+            finished + (running + waiting) as u64
+        });
+        let (stdout, broken) = (io::stdout(), CancellationToken::new());
+        Self { stdout, error: None, broken, progress, meter, done_before, fetched: 0, failed: 0 }
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.meter.monitor
     }
 
     /// Resolves on Ctrl-C, or when stdout breaks. Returning that error at once would lose the
@@ -42,40 +58,42 @@ impl Log {
     }
 
     pub async fn record(&mut self, page: &Page, seen: usize) {
-        let url = &page.url;
+        let url = &page.visit.url;
         let line = match (&page.status, &page.links[..]) {
             (Err(error), _) => format!("failed {url} {}", error.root_cause()),
-            (Ok(status), _) if page.retry.is_some() => format!("{} {url} later", status.as_str()),
             (Ok(status), [to]) if status.is_redirection() => {
                 format!("{} {url} -> {to}", status.as_str())
             }
             (Ok(status), _) => format!("{} {url}", status.as_str()),
         };
-        if page.retry.is_none() {
-            match &page.status {
-                Ok(status) if status.is_success() || status.is_redirection() => self.fetched += 1,
-                _ => self.failed += 1,
-            }
-            self.progress.inc(1);
+        match &page.status {
+            Ok(status) if status.is_success() || status.is_redirection() => self.fetched += 1,
+            _ => self.failed += 1,
         }
-        self.progress.set_length(seen as u64);
-        self.write(format!("[{}/{seen}] {line}", self.progress.position())).await;
+        let done = self.done_before + self.fetched + self.failed;
+        self.write(format!("[{done}/{seen}] {line}")).await;
     }
 
     pub fn clear_progress(&self) {
-        self.progress.finish_and_clear();
+        self.meter.finish();
     }
 
-    /// Prints the counts of this run, and tells whether every line was written.
+    /// Prints the times and counts of this run, and tells whether every line was written.
     pub async fn finish(&mut self, how: &str) -> Result<()> {
         self.clear_progress();
+        self.write(progress::account([&self.meter])).await;
         self.write(format!("{how}: {} fetched, {} failed", self.fetched, self.failed)).await;
         self.error.take().map_or(Ok(()), Err).context("cannot write to stdout")
     }
 
     async fn write(&mut self, line: String) {
-        let written = self.stdout.write_all((line + "\n").as_bytes()).await;
-        if let Err(error) = written.and(self.stdout.flush().await) {
+        let written = if std::io::stdout().is_terminal() {
+            // The line would tear the bar.
+            self.progress.suspend(|| writeln!(std::io::stdout(), "{line}"))
+        } else {
+            self.stdout.write_all((line + "\n").as_bytes()).await.and(self.stdout.flush().await)
+        };
+        if let Err(error) = written {
             self.error.get_or_insert(error);
             self.broken.cancel();
         }

@@ -1,50 +1,41 @@
-//! The item that is scheduled: one try at one URL.
+//! The item that is scheduled: one URL, and the tries that it has left.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
 
-use url::{Position, Url};
+use url::Url;
+
+use crate::host::{Host, MAX_WAIT};
 
 pub const MAX_TRIES: u32 = 4;
-/// A page that asks for a longer wait is given up, so that it cannot hold the crawl open for days.
-pub const MAX_WAIT: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Visit {
     pub url: Url,
-    pub tries_left: u32,
-    /// By the wall clock, because it must mean the same to the run that resumes.
-    pub not_before: SystemTime,
+    pub host: Arc<Host>,
+    /// The links that were followed from the first page to this one.
+    pub depth: u32,
+    /// The count of `retry_when` would start again in the run that resumes. This one is shared,
+    /// because what waits for a retry, and may be saved, is a clone from before the try.
+    tries_left: Arc<AtomicU32>,
 }
 
 impl Visit {
-    pub fn first(url: Url) -> Self {
-        Self { url, tries_left: MAX_TRIES, not_before: SystemTime::UNIX_EPOCH }
+    pub fn new(url: Url, host: Arc<Host>, depth: u32, tries_left: u32) -> Self {
+        Self { url, host, depth, tries_left: Arc::new(tries_left.into()) }
     }
 
-    /// The next try, unless the tries are used up or the wait is too long.
-    pub fn retry(&self, wait: Duration) -> Option<Self> {
-        (self.tries_left > 1 && wait <= MAX_WAIT).then(|| Self {
-            url: self.url.clone(),
-            tries_left: self.tries_left - 1,
-            not_before: SystemTime::now() + wait,
+    pub fn tries_left(&self) -> u32 {
+        self.tries_left.load(Relaxed)
+    }
+
+    /// Notes a 429 that asks for `wait`, and gives that back unless it is too long.
+    pub fn refused(&self, wait: Duration) -> Option<Duration> {
+        self.tries_left.fetch_sub(1, Relaxed);
+        (wait <= MAX_WAIT).then(|| {
+            self.host.note_pause(SystemTime::now() + wait);
+            wait
         })
     }
-
-    pub fn due(&self) -> Instant {
-        let wait = time_until(self.not_before);
-        Instant::now() + wait.min(MAX_WAIT)
-    }
-}
-
-pub fn time_until(then: SystemTime) -> Duration {
-    then.duration_since(SystemTime::now()).unwrap_or_default()
-}
-
-/// The name, with the port unless that is the default. So a move from http to https stays on a host.
-pub fn host(url: &Url) -> &str {
-    &url[Position::BeforeHost..Position::AfterPort]
-}
-
-pub fn is_http(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
 }

@@ -1,4 +1,6 @@
 mod mock;
+mod polite;
+mod record;
 
 use std::{fs, future::pending};
 
@@ -14,7 +16,7 @@ const FRONTIER: &str = "crawl.frontier";
 
 fn crawl(url: &str, folder: &TempDir) -> Command {
     let mut command = example("crawl");
-    command.arg(url).current_dir(folder).env("NO_PROXY", "127.0.0.1");
+    command.arg(url).current_dir(folder).env("NO_PROXY", "127.0.0.1").env("CRAWL_GAP_MS", "0");
     command
 }
 
@@ -128,19 +130,20 @@ async fn run_after_ctrl_c_loses_and_repeats_nothing() {
     use std::time::Duration;
     use tokio::sync::watch;
 
-    let (open, held) = (watch::Sender::new(false), watch::Sender::new(0));
-    let (gate, arrivals) = (open.clone(), held.clone());
+    let open = watch::Sender::new(false);
+    let gate = open.clone();
     let host = Host::serve(move |path| {
-        let (mut gate, arrivals) = (gate.subscribe(), arrivals.clone());
+        let mut gate = gate.subscribe();
         async move {
+            if path == "/" {
+                return links("busy a b c");
+            }
+            let was_open = *gate.borrow();
+            gate.wait_for(|open| *open).await.unwrap();
             match &*path {
-                "/" => links("busy a b c"),
-                "/busy" => refusal(if *gate.borrow() { "0" } else { "1" }),
-                _ => {
-                    arrivals.send_modify(|count| *count += 1);
-                    gate.wait_for(|open| *open).await.unwrap();
-                    links(if path == "/a" { "/ b late" } else { "/ a" })
-                }
+                "/busy" => refusal(if was_open { "0" } else { "1" }),
+                "/a" => links("/ b late"),
+                _ => links("/ a"),
             }
         }
     })
@@ -148,18 +151,19 @@ async fn run_after_ctrl_c_loses_and_repeats_nothing() {
 
     let folder = tempdir().unwrap();
     let mut child = crawl(&host.url, &folder).spawn().unwrap();
-    process::soon(held.subscribe().wait_for(|&count| count >= 2)).await.unwrap();
+    host.wait_for(3).await;
     process::ctrl_c(&child).await;
     assert!(process::read_line(&mut child.stderr).await.starts_with("draining"));
     open.send_replace(true);
     let exit = process::finish(child).await;
-    assert_eq!((exit.code, &*host.paths()), (Some(130), "/ /a /b /busy"), "{exit:?}");
-    assert!(exit.stderr.contains("3 of 6 pages wait"), "{exit:?}");
+    assert_eq!((exit.code, &*host.paths()), (Some(130), "/ /a /busy"), "{exit:?}");
+    assert!(exit.stderr.contains("4 of 6 pages wait"), "{exit:?}");
 
     run(&mut crawl(&host.url, &folder)).await.success();
     assert_eq!(host.paths(), "/ /a /b /busy /busy /busy /busy /c /late");
     let tries = host.times("/busy");
     assert!(tries[1] - tries[0] >= Duration::from_secs(1), "Retry-After was forgotten");
+    assert!(host.times("/b")[0] - tries[0] >= Duration::from_secs(1), "only the page waited");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
@@ -187,6 +191,7 @@ async fn damaged_frontier_is_an_error_and_stays_as_it_is() {
         ("crawl URL/\ndone URL/\nwait URL/1 4", "cut short"),
         ("crawl URL/\ndone URL/\nend 2\n", "1 of 2 URLs"),
         ("crawl URL/\ndone URL/\nwait URL/1 many 0\nend 2\n", "line 3"),
+        ("crawl URL/\ndone URL/\nwait URL/1 4 0 deep\nend 2\n", "line 3"),
         ("crawl URL/\ndone URL/\nwait URL/ 4 0\nend 1\n", "listed twice"),
         ("crawl URL/\nwait OTHER/ 4 0\nend 1\n", "another host"),
     ] {
@@ -205,6 +210,8 @@ async fn bad_arguments_are_errors_before_any_request() {
     assert_error(&run(&mut crawl("localhost:80", &folder)).await, "not an http or https URL");
     for (name, value, reason) in [
         ("CRAWL_MAX_PAGES", "0", "at least 1"),
+        ("CRAWL_PER_HOST", "0", "at least 1"),
+        ("CRAWL_OTHER_HOSTS", "localhost/path", "not a host's name"),
         ("CRAWL_FRONTIER", "missing/frontier", "cannot write beside"),
     ] {
         assert_error(&run(crawl(&host.url, &folder).env(name, value)).await, reason);

@@ -1,26 +1,26 @@
 //! A host that answers as a test says, and notes each request.
 
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::http::{StatusCode, Uri, header::RETRY_AFTER};
 use axum::response::{Html, IntoResponse, Response};
+use tokio::sync::watch;
 
 use crate::loopback;
 
 pub struct Host {
     pub url: String,
-    requests: Arc<Mutex<Vec<(String, Instant)>>>,
+    pub requests: watch::Sender<Vec<(String, Instant)>>,
 }
 
 impl Host {
     pub async fn serve<F: Future<Output = Response> + Send + 'static>(
         answer: impl Fn(String) -> F + Clone + Send + Sync + 'static,
     ) -> Self {
-        let requests = Arc::<Mutex<Vec<_>>>::default();
+        let requests = watch::Sender::new(Vec::new());
         let noted = requests.clone();
         let app = axum::Router::new().fallback(move |uri: Uri| {
-            noted.lock().unwrap().push((uri.to_string(), Instant::now()));
+            noted.send_modify(|requests| requests.push((uri.to_string(), Instant::now())));
             answer(uri.to_string())
         });
         Self { url: loopback::serve(app).await.unwrap(), requests }
@@ -35,15 +35,28 @@ impl Host {
         .await
     }
 
+    #[cfg(unix)]
+    pub async fn wait_for(&self, count: usize) {
+        crate::process::soon(
+            self.requests.subscribe().wait_for(|requests| requests.len() >= count),
+        )
+        .await
+        .unwrap();
+    }
+
+    pub fn in_order(&self) -> Vec<String> {
+        self.requests.borrow().iter().map(|r| r.0.clone()).collect()
+    }
+
     /// The path of every request so far, sorted, with spaces between.
     pub fn paths(&self) -> String {
-        let mut paths: Vec<_> = self.requests.lock().unwrap().iter().map(|r| r.0.clone()).collect();
+        let mut paths = self.in_order();
         paths.sort();
         paths.join(" ")
     }
 
     pub fn times(&self, path: &str) -> Vec<Instant> {
-        self.requests.lock().unwrap().iter().filter(|r| r.0 == path).map(|r| r.1).collect()
+        self.requests.borrow().iter().filter(|r| r.0 == path).map(|r| r.1).collect()
     }
 }
 
