@@ -1,12 +1,10 @@
 //! What a broker would keep: the messages, and how far a consumer has got.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use tokio::fs;
-
-const KEYS: f64 = 1_000.0;
+use tokio::{fs, time::sleep};
 
 #[derive(Clone, Copy)]
 pub struct Message {
@@ -20,9 +18,10 @@ pub struct Log(Vec<Message>);
 
 impl Log {
     /// Squaring crowds the messages onto the lowest keys.
-    pub fn skewed(len: usize) -> Self {
+    pub fn skewed(len: usize, keys: u32) -> Self {
         let mut random = fastrand::Rng::with_seed(1);
-        let message = |offset| Message { offset, key: (random.f64().powi(2) * KEYS) as u32 };
+        let message =
+            |offset| Message { offset, key: (random.f64().powi(2) * f64::from(keys)) as u32 };
         Self((0..len).map(message).collect())
     }
 
@@ -33,28 +32,33 @@ impl Log {
     pub fn read_from(&self, offset: usize) -> impl Iterator<Item = Message> {
         self.0[offset..].iter().copied()
     }
+}
 
-    pub fn offsets_by_key(&self) -> OffsetsByKey {
-        let mut keys = OffsetsByKey::new();
-        for message in &self.0 {
-            keys.entry(message.key).or_default().push(message.offset);
-        }
-        keys
+pub fn offsets_by_key(messages: impl IntoIterator<Item = Message>) -> OffsetsByKey {
+    let mut keys = OffsetsByKey::new();
+    for message in messages {
+        keys.entry(message.key).or_default().push(message.offset);
     }
+    keys
 }
 
 /// The offset of the first message that is not known to be handled, in a file.
-pub struct Offset(TempDir);
+pub struct Offset {
+    folder: TempDir,
+    /// How long the broker takes over a commit.
+    delay: Duration,
+}
 
 impl Offset {
-    pub async fn create() -> Result<Self> {
-        let offset = Self(tempfile::tempdir()?);
+    pub async fn create(delay: Duration) -> Result<Self> {
+        let offset = Self { folder: tempfile::tempdir()?, delay };
         offset.store(0).await?;
         Ok(offset)
     }
 
     pub async fn load(&self) -> Result<usize> {
-        Ok(fs::read_to_string(self.0.path().join("offset")).await?.parse()?)
+        let text = fs::read_to_string(self.folder.path().join("offset")).await;
+        Ok(text.context("cannot read the offset")?.parse()?)
     }
 
     /// Moves past `handled`. It refuses a gap, because a restart would skip that message for good.
@@ -62,12 +66,13 @@ impl Offset {
         let from = self.load().await?;
         let to = from + handled.len();
         ensure!(handled.into_iter().eq(from..to), "a commit from {from} is out of log order");
+        sleep(self.delay).await;
         self.store(to).await
     }
 
     async fn store(&self, offset: usize) -> Result<()> {
-        let next = self.0.path().join("next");
+        let next = self.folder.path().join("next");
         fs::write(&next, offset.to_string()).await?;
-        Ok(fs::rename(next, self.0.path().join("offset")).await?)
+        Ok(fs::rename(next, self.folder.path().join("offset")).await?)
     }
 }

@@ -1,13 +1,20 @@
 //! Consumes a log of messages whose keys are skewed. Each key's messages are handled in order, 64
-//! run at once, and offsets are committed in log order. One handler fails, and the restart from the
-//! committed offset skips nothing. Then it handles the same log one message at a time, to compare.
+//! run at once, and offsets are committed in log order. A message that fails is tried again after a
+//! back-off, which holds up its key but takes no slot. One that is still rejected on its last try
+//! becomes a dead letter, and its key goes on.
+//!
+//! An outage that outlasts the tries ends the consumer, and the restart from the committed offset
+//! skips nothing. Then it handles the same log one message at a time, to compare.
 //!
 //! ```text
 //! cargo run --example keyed_consumer
 //! ```
 //!
-//! The log has `CONSUMER_MESSAGES` messages (1,000 by default).
+//! The log has `CONSUMER_MESSAGES` messages over at most `CONSUMER_KEYS` keys (1,000 of each by
+//! default), and a commit takes `CONSUMER_COMMIT_MS` (0).
 
+mod check;
+mod handler;
 mod log;
 #[path = "../support/loopback.rs"]
 mod loopback;
@@ -23,7 +30,8 @@ use futures::{TryStreamExt, stream};
 use futures_inflight::{InflightExt, Report};
 use tokio::signal::ctrl_c;
 
-use self::log::{Log, Message, Offset};
+use self::handler::{Delivery, Handler, back_off};
+use self::log::{Log, Offset};
 use self::store::Store;
 
 const AT_ONCE: usize = 64;
@@ -32,15 +40,16 @@ const AT_ONCE: usize = 64;
 const REACH: usize = 4_096;
 const MAX_RESTARTS: usize = 3;
 
-/// Handles the log from its committed offset on, until its end or the first failure.
-async fn consume(log: &Log, offset: &Offset, store: &Store, at_once: usize) -> Result<()> {
-    let mut handled = stream::iter(log.read_from(offset.load().await?))
-        .schedule(async |message| store.apply(message).await.map(|()| message.offset))
-        .limit_per_key(1, |message: &Message| message.key)
+/// Handles the log from its committed offset on, until its end or a failure that no retry cures.
+async fn consume(log: &Log, offset: &Offset, handler: &Handler, at_once: usize) -> Result<()> {
+    let mut handled = stream::iter(log.read_from(offset.load().await?).map(Delivery::from))
+        .schedule(|delivery| handler.handle(delivery))
+        .limit_per_key(1, |delivery: &Delivery| delivery.message.key)
         // An ordered window also stops at `at_once + backlog` positions, so raise the two together.
         .lookahead(REACH)
         .buffer_ordered_failfast(at_once)
-        .backlog(REACH);
+        .backlog(REACH)
+        .retry_when(back_off);
 
     // Handlers go on during a commit, and the next commit covers all that finished meanwhile.
     // `try_drive` would drop a commit half-way, and its write could land after the restart.
@@ -49,8 +58,10 @@ async fn consume(log: &Log, offset: &Offset, store: &Store, at_once: usize) -> R
         batches.try_for_each(|batch| offset.commit(batch))
     });
     let result = committed.await;
-    let Report { started, cancelled, peak_running, .. } = handled.report();
-    println!("started={started} cancelled={cancelled} peak running={peak_running}");
+    let Report { started, retried, cancelled, peak_running, .. } = handled.report();
+    println!(
+        "started={started} retried={retried} cancelled={cancelled} peak running={peak_running}"
+    );
     result
 }
 
@@ -76,32 +87,47 @@ async fn demo() -> Result<()> {
     ensure!(env::args_os().len() == 1, "usage: keyed_consumer");
     let len = settings::number("CONSUMER_MESSAGES", 1_000)?;
     ensure!((1..=1_000_000).contains(&len), "CONSUMER_MESSAGES must be from 1 to 1,000,000");
-    let log = Log::skewed(len as usize);
-    let keys = log.offsets_by_key();
+    let keys = settings::number("CONSUMER_KEYS", 1_000)?;
+    ensure!((1..=1_000_000).contains(&keys), "CONSUMER_KEYS must be from 1 to 1,000,000");
+    let commit = Duration::from_millis(settings::number("CONSUMER_COMMIT_MS", 0)?);
+    let log = Log::skewed(len as usize, keys as u32);
+    let keys = log::offsets_by_key(log.read_from(0));
     let busiest = keys.values().map(Vec::len).max().unwrap_or(0);
     println!("{len} messages, {} keys, {busiest} messages for the busiest key", keys.len());
 
-    let together = run(&log, AT_ONCE, Some(log.len() * 2 / 3)).await?;
-    let alone = run(&log, 1, None).await?;
+    let together = run(&log, AT_ONCE, commit, Some(log.len() * 2 / 3)).await?;
+    let alone = run(&log, 1, commit, None).await?;
     println!("{AT_ONCE} at once: {together:.2?}, restart included; one at a time: {alone:.2?}");
-    println!("verified: no message skipped, each key in order, and commits in log order");
+    println!(
+        "verified: each message applied or a dead letter, keys in order, commits in log order"
+    );
     Ok(())
 }
 
 /// Consumes the whole log into a new store, restarting after a failure, and checks that store.
-async fn run(log: &Log, at_once: usize, fail_at: Option<usize>) -> Result<Duration> {
-    let (store, offset) = (Store::start(fail_at).await?, Offset::create().await?);
+async fn run(
+    log: &Log,
+    at_once: usize,
+    commit: Duration,
+    outage_at: Option<usize>,
+) -> Result<Duration> {
+    let handler = Handler::new(Store::start(outage_at).await?)?;
+    let offset = Offset::create(commit).await?;
     let (start, mut restarts) = (Instant::now(), 0);
-    while let Err(error) = consume(log, &offset, &store, at_once).await {
+    while let Err(error) = consume(log, &offset, &handler, at_once).await {
         ensure!(restarts < MAX_RESTARTS, error);
         println!("{error:#}; restarting from offset {}", offset.load().await?);
         restarts += 1;
     }
     let elapsed = start.elapsed();
 
-    let (committed, (applied, repeats)) = (offset.load().await?, store.contents());
+    let (committed, repeats) = (offset.load().await?, handler.store.table().repeats);
     ensure!(committed == log.len(), "only {committed} messages were committed");
-    ensure!(applied == log.offsets_by_key(), "a message was skipped or out of order");
+    check::contents(log, &handler)?;
+    if restarts == 0 {
+        check::retries(&handler)?;
+    }
     println!("committed={committed} restarts={restarts} repeats={repeats}");
+    println!("dead letters={}", handler.dead_letters()?.len());
     Ok(elapsed)
 }

@@ -1,13 +1,17 @@
-//! The service that handlers write to, over HTTP. It takes an uneven time, and can fail once.
+//! The service that handlers write to, over HTTP. It takes an uneven time, rejects some messages
+//! for a while and a few for good, and can have an outage.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+use std::{error, fmt};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow};
 use axum::extract::{Path, State};
 use axum::{Router, http::StatusCode, routing::put};
 use reqwest::Client;
 
+use crate::handler::MAX_TRIES;
 use crate::log::{Message, OffsetsByKey};
 use crate::loopback;
 
@@ -18,16 +22,23 @@ pub struct Store {
 }
 
 #[derive(Default)]
-struct Table {
-    applied: OffsetsByKey,
-    repeats: usize,
-    fail_at: Option<usize>,
+pub struct Table {
+    /// In the order in which they were applied.
+    pub applied: OffsetsByKey,
+    pub repeats: usize,
+    /// When each try of an offset was answered.
+    pub tries: HashMap<usize, Vec<Instant>>,
+    outage_at: Option<usize>,
 }
 
+/// The store works, and would not take this message.
+#[derive(Debug)]
+pub struct Rejected(StatusCode);
+
 impl Store {
-    /// Starts a service that refuses the first try of the message at `fail_at`.
-    pub async fn start(fail_at: Option<usize>) -> Result<Self> {
-        let table = Arc::new(Mutex::new(Table { fail_at, ..Table::default() }));
+    /// Starts a service that is down for the message at `outage_at`, for one round of tries.
+    pub async fn start(outage_at: Option<usize>) -> Result<Self> {
+        let table = Arc::new(Mutex::new(Table { outage_at, ..Table::default() }));
         let app = Router::new().route("/{key}/{offset}", put(write)).with_state(table.clone());
         let client = loopback::client().timeout(Duration::from_secs(10)).build()?;
         Ok(Self { client, url: loopback::serve(app).await?, table })
@@ -35,16 +46,22 @@ impl Store {
 
     pub async fn apply(&self, Message { offset, key }: Message) -> Result<()> {
         let response = self.client.put(format!("{}/{key}/{offset}", self.url)).send().await;
-        let status = response.with_context(|| format!("message {offset} failed"))?.status();
-        ensure!(status.is_success(), "message {offset} failed: {status}");
-        Ok(())
+        let result = response.map_err(Error::from).and_then(|response| match response.status() {
+            status if status.is_success() => Ok(()),
+            status if status.is_client_error() => Err(Rejected(status).into()),
+            status => Err(anyhow!("{status}")),
+        });
+        result.with_context(|| format!("message {offset} failed"))
     }
 
-    /// What was applied, in that order, and how many writes were ignored as repeats.
-    pub fn contents(&self) -> (OffsetsByKey, usize) {
-        let table = self.table.lock().unwrap();
-        (table.applied.clone(), table.repeats)
+    pub fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap()
     }
+}
+
+/// Whether the store never takes the message at `offset`.
+pub fn is_poison(offset: usize) -> bool {
+    offset % 100 == 37
 }
 
 async fn write(
@@ -53,8 +70,14 @@ async fn write(
 ) -> StatusCode {
     tokio::time::sleep(Duration::from_millis(fastrand::u64(0..4))).await;
     let table = &mut *table.lock().unwrap();
-    if table.fail_at.take_if(|at| *at == offset).is_some() {
+    let tries = table.tries.entry(offset).or_default();
+    tries.push(Instant::now());
+    if table.outage_at == Some(offset) && tries.len() <= MAX_TRIES as usize {
         return StatusCode::SERVICE_UNAVAILABLE;
+    }
+    // Every tenth message meets a lock, on one, two or three tries.
+    if is_poison(offset) || (offset % 10 == 1 && tries.len() <= 1 + offset % 3) {
+        return StatusCode::CONFLICT;
     }
     // A restart repeats what was handled but not committed, so a write must be safe to repeat.
     // With each key in order, the key's last offset is enough to tell.
@@ -66,3 +89,11 @@ async fn write(
     }
     StatusCode::NO_CONTENT
 }
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl error::Error for Rejected {}

@@ -21,9 +21,44 @@ async fn restart_after_a_failed_handler_skips_nothing() {
     assert!(number(&stdout, "restarting from offset") <= 100, "{stdout}");
     assert!(stdout.contains("committed=150 restarts=1 "), "{stdout}");
     assert!(stdout.contains("running=1\ncommitted=150 restarts=0 repeats=0\n"), "{stdout}");
+    assert_eq!(stdout.matches("\ndead letters=2\n").count(), 2, "{stdout}");
     assert!(stdout.contains("; one at a time: "), "{stdout}");
     assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
     assert_eq!(number(&stdout, "peak running="), 64, "{stdout}");
+}
+
+#[tokio::test]
+async fn retries_keep_the_order_of_a_lone_key_while_commits_are_slow() {
+    let mut command = consumer("39");
+    let stdout =
+        run(command.env("CONSUMER_KEYS", "1").env("CONSUMER_COMMIT_MS", "20")).await.success();
+    assert_eq!(number(&stdout, "peak running="), 1, "{stdout}");
+    // Messages 1, 11, 21 and 31 fail 2, 3, 1 and 2 times. 37 is given up after its fourth try.
+    let last_run = "started=50 retried=11 cancelled=0 peak running=1\n\
+                    committed=39 restarts=0 repeats=0\ndead letters=1\n";
+    assert!(stdout.contains(last_run), "{stdout}");
+    assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn offset_that_cannot_be_kept_is_an_error() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("here");
+    std::fs::create_dir(&folder).unwrap();
+    let child = consumer("50000").env("TMPDIR", &folder).spawn().unwrap();
+    let has_offset = |inner: std::fs::DirEntry| inner.path().join("offset").exists();
+    process::soon(async {
+        while !folder.read_dir().unwrap().flatten().any(has_offset) {
+            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        }
+    })
+    .await;
+    std::fs::rename(&folder, parent.path().join("gone")).unwrap();
+
+    let exit = process::finish(child).await;
+    assert!(exit.code == Some(1) && exit.stderr.contains("cannot read the offset"), "{exit:?}");
+    assert!(!exit.stdout.contains("verified"), "{exit:?}");
 }
 
 #[cfg(unix)]
@@ -42,6 +77,7 @@ async fn bad_input_is_an_error() {
     for (command, reason) in [
         (&mut consumer("0"), "from 1 to"),
         (&mut consumer("many"), "whole number"),
+        (consumer("1").env("CONSUMER_KEYS", "0"), "from 1 to"),
         (consumer("1").arg("extra"), "usage"),
     ] {
         let exit = run(command).await;

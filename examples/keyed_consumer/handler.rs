@@ -1,0 +1,73 @@
+//! One try at one message, and what follows a try that fails.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+use tokio::fs;
+
+use crate::log::Message;
+use crate::store::{Rejected, Store};
+
+pub const MAX_TRIES: u32 = 4;
+const FIRST_RETRY: Duration = Duration::from_millis(4);
+
+#[derive(Clone)]
+pub struct Delivery {
+    pub message: Message,
+    /// Shared, because each retry is a clone from before the try.
+    tries: Arc<AtomicU32>,
+}
+
+impl From<Message> for Delivery {
+    fn from(message: Message) -> Self {
+        Self { message, tries: Arc::default() }
+    }
+}
+
+pub struct Handler {
+    pub store: Store,
+    /// A file for each, named by its offset, so that a restart cannot add one twice.
+    dead_letters: TempDir,
+}
+
+impl Handler {
+    pub fn new(store: Store) -> Result<Self> {
+        Ok(Self { store, dead_letters: tempfile::tempdir()? })
+    }
+
+    /// Gives the offset once the message is applied or set aside. Only the store's verdict on the
+    /// message makes a dead letter: an outage would otherwise turn the whole log into them.
+    pub async fn handle(&self, Delivery { message, tries }: Delivery) -> Result<usize> {
+        let is_last = tries.fetch_add(1, Relaxed) + 1 == MAX_TRIES;
+        match self.store.apply(message).await {
+            // Here in the job, the letter is safe before its key goes on. If the commit kept it,
+            // a restart could try the message again, and the store take it for a repeat.
+            Err(error) if is_last && error.is::<Rejected>() => {
+                let path = self.dead_letters.path().join(message.offset.to_string());
+                fs::write(path, format!("{error:#}")).await.context("cannot keep a dead letter")?;
+            }
+            result => result?,
+        }
+        Ok(message.offset)
+    }
+
+    pub fn dead_letters(&self) -> Result<BTreeSet<usize>> {
+        let files = std::fs::read_dir(&self.dead_letters)?;
+        files.map(|file| Ok(file?.file_name().to_string_lossy().parse()?)).collect()
+    }
+}
+
+/// The wait doubles with each try, and jitter adds up to as much again, so that messages which
+/// failed together do not come back together.
+pub fn back_off(result: &Result<usize>, tries: u32) -> Option<Duration> {
+    let wait = || least_wait(tries).mul_f64(1.0 + fastrand::f64());
+    (result.is_err() && tries < MAX_TRIES).then(wait)
+}
+
+pub fn least_wait(tries: u32) -> Duration {
+    FIRST_RETRY * 2_u32.pow(tries - 1)
+}
