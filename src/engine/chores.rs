@@ -20,11 +20,16 @@ where
         match chore {
             Chore::Look { makes_pass } => self.look(cx, makes_pass),
             Chore::Refill => self.refill(cx),
-            Chore::Rest if self.sleep(cx, task) => Tended::Quiet,
-            Chore::Rest => Tended::Busy,
-            Chore::Leave => {
+            Chore::Rest => {
+                // A settled window does not look at its signals, and must not stay awake for one.
+                if self.is_settled() {
+                    self.wakes.answer(Bell::Signals);
+                }
+                if self.sleep(cx, task) { Tended::Quiet } else { Tended::Busy }
+            }
+            Chore::Leave { keeps_place } => {
                 self.pass.began = None;
-                self.step_aside(cx)
+                self.leave(cx, keeps_place)
             }
         }
     }
@@ -33,8 +38,8 @@ where
     #[inline(always)]
     fn look(&mut self, cx: &mut Context<'_>, makes_pass: bool) -> Tended {
         let _in_turn = self.feed.tell(St::begin_turn);
-        let (was_complete, before) =
-            (self.pace.is_complete(), (self.ledger.ended, self.feed.supply()));
+        let state = |this: &Self| (this.ledger.ended, this.feed.supply(), this.end.is_some());
+        let (was_complete, before) = (self.pace.is_complete(), state(self));
         if let Opening::Unusual { has_panicked: true, .. } = self.pace.begin_turn() {
             self.end_after_panic();
         }
@@ -48,10 +53,10 @@ where
         } else {
             (Tended::Quiet, pass(self, cx))
         };
-        let is_quiet = !self.wakes.answer(Bell::Source)
+        let is_quiet = !self.source_is_woken()
             && was_complete
             && earlier == Tended::Quiet
-            && before == (self.ledger.ended, self.feed.supply());
+            && before == state(self);
         if is_done && is_quiet {
             self.pace.end_turn(true, false);
             return Tended::Quiet;
@@ -64,6 +69,7 @@ where
     fn refill(&mut self, cx: &mut Context<'_>) -> Tended {
         let _in_turn = self.feed.tell(St::begin_turn);
         self.pace.begin_turn();
+        self.wakes.answer(Bell::Source);
         self.release();
         self.look_again(cx);
         let is_filled = self.fill(cx, Starts::FULL, false);

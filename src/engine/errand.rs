@@ -69,7 +69,7 @@ pub(crate) trait Turning: Stream + Unpin {
 
     /// Lets others pass, since the window may not be polled for a while.
     fn step_aside(&mut self) {
-        self.do_chore(Chore::Leave, &mut Context::from_waker(Waker::noop()));
+        self.do_chore(Chore::Leave { keeps_place: false }, &mut Context::from_waker(Waker::noop()));
     }
 
     /// Also gives the work that this stage and those before it have done.
@@ -94,10 +94,22 @@ struct Visit<'a, St: Source, Fut, Out, Id, V> {
     bell: Option<Waker>,
 }
 
+impl<'a, St: Source, Fut, Out, Id, V> Visit<'a, St, Fut, Out, Id, V> {
+    #[inline(always)]
+    fn begin(engine: &'a mut Engine<St, Fut, Out, Id, V>, errand: Errand) -> Self {
+        engine.controls.errand = None;
+        if let Some(watch) = &mut engine.watch {
+            engine.controls.detour_every_poll();
+            watch.begin(errand);
+        }
+        Self { bell: engine.source_bell.take(), engine, errand }
+    }
+}
+
 impl<St: Source, Fut, Out, Id, V> Drop for Visit<'_, St, Fut, Out, Id, V> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.engine.source_bell = self.bell.take();
+        std::mem::swap(&mut self.engine.source_bell, &mut self.bell);
         if self.engine.watch.is_some() {
             self.engine.publish(self.errand);
         }
@@ -110,31 +122,38 @@ where
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
+    #[inline(always)]
+    pub(super) fn run_errand(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
+        match self.controls.errand {
+            Some(Errand::Chore(chore)) => self.run_chore(chore, cx.waker()),
+            Some(errand) => return self.run_whole(errand, cx.waker()),
+            None => {}
+        }
+        Poll::Pending
+    }
+
     #[cold]
     #[inline(never)]
-    pub(super) fn run_errand(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
-        let errand = self.controls.errand.take().expect("the caller has seen it");
-        if let Some(watch) = &mut self.watch {
-            self.controls.detour_every_poll();
-            watch.begin(errand);
-        }
-        let Visit { engine, bell, .. } =
-            &mut Visit { bell: self.source_bell.take(), engine: self, errand };
-        let task = cx.waker();
+    fn run_whole(&mut self, errand: Errand, task: &Waker) -> Poll<Option<V::Item>> {
+        let Visit { engine, bell, .. } = &mut Visit::begin(self, errand);
         let cx = &mut Context::from_waker(bell.as_ref().unwrap_or(task));
-        if matches!(errand, Errand::Answer | Errand::Turn) {
+        if errand != Errand::Wait {
             // A whole turn asks the source in any case.
             engine.wakes.answer(Bell::Source);
         }
         match errand {
             Errand::Answer => return engine.answer(cx, task),
             Errand::Turn => engine.turn(cx, task, false),
-            Errand::Wait if engine.is_settled() => {}
-            Errand::Wait => engine.wait(cx, task),
-            Errand::Chore(chore) => {
-                engine.controls.reply = (engine.do_chore(chore, cx, task), engine.work_done());
-            }
+            _ if engine.is_settled() => {}
+            _ => engine.wait(cx, task),
         }
         Poll::Pending
+    }
+
+    #[inline(never)]
+    fn run_chore(&mut self, chore: Chore, task: &Waker) {
+        let Visit { engine, bell, .. } = &mut Visit::begin(self, Errand::Chore(chore));
+        let cx = &mut Context::from_waker(bell.as_ref().unwrap_or(task));
+        engine.controls.reply = (engine.do_chore(chore, cx, task), engine.work_done());
     }
 }

@@ -86,28 +86,40 @@ impl<St: Hooks> Feed<St> {
 impl<St: Source> Feed<St> {
     #[inline(always)]
     pub(super) fn offer(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
-        let offer = self.with(|source| source.offer(cx, room));
+        // A source that gives no stock is live for as long as it is there.
+        if self.ask(St::stock).flatten().is_some() && !self.is_live() {
+            return Offer::Nothing;
+        }
+        let offer = match &mut Recount(self).0.source {
+            Some(source) => source.as_mut().offer(cx, room),
+            None => Offer::Nothing,
+        };
         self.note(offer)
     }
 
     pub(super) fn confirm_end(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
         let offer = self.with(|source| source.confirm_end(cx, room));
-        self.note(offer)
+        self.note(offer.unwrap_or(Offer::Nothing))
     }
 
     #[inline(always)]
-    fn note(&mut self, offer: Option<Offer<St::Job>>) -> Offer<St::Job> {
-        if matches!(offer, Some(Offer::Ended)) {
+    fn note(&mut self, offer: Offer<St::Job>) -> Offer<St::Job> {
+        if matches!(offer, Offer::Ended) {
             self.end();
         }
-        offer.unwrap_or(Offer::Nothing)
+        offer
     }
 
     #[inline(always)]
     pub(super) fn tend(&mut self, cx: &mut Context<'_>, chore: Chore) -> Tended {
-        if !St::HAS_STAGES {
+        let Some(source) = self.source.as_mut().filter(|_| St::HAS_STAGES) else {
             return Tended::Quiet;
+        };
+        let tended = source.as_mut().tend(cx, chore);
+        // Only a refill can show that the earlier stages have ended.
+        if chore == Chore::Refill {
+            drop(Recount(self));
         }
-        self.with(|source| source.tend(cx, chore)).unwrap_or_default()
+        tended
     }
 }

@@ -144,6 +144,11 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         self.source_bell.get_or_insert_with(|| self.wakes.bell_waker(Bell::Source));
     }
 
+    #[inline]
+    pub(crate) fn source_is_woken(&self) -> bool {
+        self.wakes.has_rung(Bell::Source)
+    }
+
     /// Whether the window has never been polled.
     pub(crate) fn is_new(&self) -> bool {
         self.pace.is_new()
@@ -191,8 +196,12 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             return (held, Some(held));
         }
         let (low, high) = self.feed.ask(St::jobs_left).unwrap_or((0, Some(0)));
-        let low = if !self.rules.any() && self.signals.is_none() && !self.pace.has_panicked() {
+        let may_end_early = self.rules.any() || self.signals.is_some() || St::HAS_STAGES;
+        let low = if !may_end_early && !self.pace.has_panicked() {
             low.saturating_add(held)
+        } else if V::ACCOUNTS_FOR_ALL && self.rules.may_retry {
+            // A job that runs may be put back to wait, and never get an outcome.
+            self.delivery.len()
         } else if V::ACCOUNTS_FOR_ALL {
             held
         } else {

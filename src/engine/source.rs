@@ -18,7 +18,7 @@ pub(crate) trait Source: Hooks {
     /// Whether earlier stages feed it. If not, it is given no chores.
     const HAS_STAGES: bool = false;
 
-    /// Called only while a slot is free. A job is polled at once.
+    /// Called only while the supply is live and a slot is free. A job is polled at once.
     fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
 
     /// Bounds on the jobs still to come, if no trigger fires.
@@ -90,6 +90,9 @@ pub(crate) trait Hooks {
         false
     }
 
+    /// The window answers `Pending`, so other tasks get to run.
+    fn yielded(self: Pin<&mut Self>) {}
+
     /// The batch ends, and the jobs that it cancels have been dropped. May be called again. Returns
     /// whether the source is to be kept.
     fn close(self: Pin<&mut Self>, _closing: Closing<'_>) -> bool {
@@ -157,8 +160,8 @@ pub(crate) enum Chore {
     Refill,
     /// Have the next wake passed on.
     Rest,
-    /// Step aside, since nobody will poll the pipeline for a while.
-    Leave,
+    /// The poll ends with no rest. Step aside, unless a drive will soon be back.
+    Leave { keeps_place: bool },
 }
 
 /// What came of a chore. Of two stages, the greater counts.

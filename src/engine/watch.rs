@@ -36,7 +36,7 @@ struct Started {
 impl Watch {
     pub(super) fn begin(&mut self, errand: Errand) {
         // Stepping aside is no poll, and can come without one.
-        if self.polled_at.is_none() && errand != Errand::Chore(Chore::Leave) {
+        if self.polled_at.is_none() && !matches!(errand, Errand::Chore(Chore::Leave { .. })) {
             self.polled_at = Some(self.board.begin_poll());
         }
     }
@@ -123,10 +123,11 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
 
 impl<St: Hooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// After an errand.
+    #[inline(never)]
     pub(super) fn publish(&mut self, errand: Errand) {
         let is_kept_turning = errand != Errand::Answer || self.controls.driver.is_some();
         // Between a look and its refill, the source has not been asked what it makes of the news.
-        let has_asked = !matches!(errand, Errand::Chore(Chore::Look { .. } | Chore::Leave));
+        let has_asked = !matches!(errand, Errand::Chore(Chore::Look { .. } | Chore::Leave { .. }));
         let cause = has_asked.then(|| self.cause(is_kept_turning));
         let goes_on = !self.pace.has_panicked()
             && matches!(errand, Errand::Turn | Errand::Chore(Chore::Look { .. } | Chore::Refill));

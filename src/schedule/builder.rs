@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use super::gates::Gates;
+use super::waiting::Waiting;
 use super::{Measure, Schedule};
 use crate::SharedLimit;
 
@@ -81,7 +82,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
              `limit_per_key_with`, with a tuple as the key, or use a `SharedLimit` for the \
              wider group"
         );
-        self.policy.waiting.set_keys(key, k);
+        self.waiting().set_keys(key, k);
         self
     }
 
@@ -152,7 +153,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[track_caller]
     pub fn priority(mut self, priority: impl FnMut(&Item) -> i64 + Send + 'static) -> Self {
         assert!(
-            self.policy.waiting.priority_of.replace(measure(priority)).is_none(),
+            self.waiting().priority_of.replace(measure(priority)).is_none(),
             "`priority` is called twice, and an item has one priority: call it once, with a \
              number that combines both"
         );
@@ -255,7 +256,13 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         self
     }
 
+    fn waiting(&mut self) -> &mut Waiting<Item> {
+        self.policy.is_bare = false;
+        &mut self.policy.waiting
+    }
+
     fn gates(&mut self) -> &mut Gates<Item> {
+        self.policy.is_bare = false;
         self.policy.gates.get_or_insert_with(|| Box::new(Gates::new()))
     }
 

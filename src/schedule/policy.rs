@@ -29,12 +29,16 @@ pub(crate) struct Policy<Item> {
     pub(super) lookahead: usize,
     /// As `Room::oldest` says, but the end of a job or of the batch comes with no room.
     pub(super) is_ordered: bool,
+    /// No item has ever had anything to wait for, so there are no books to keep. This spares a
+    /// schedule with no limits, as most stages are, a test for each thing that it could have.
+    pub(super) is_bare: bool,
     /// The highest position that is sure to get an outcome.
     highest: u64,
     /// Set once the batch is ending.
     pub(super) wanted: Option<Box<Wanted>>,
-    /// Why [`Self::admit`] last started nothing.
-    pub(super) obstacle: Bottleneck,
+    /// When [`Self::admit`] last started nothing: what held up the item that was next, and what kept
+    /// the window from reading more.
+    refused: (Option<Bottleneck>, Option<Bottleneck>),
 }
 
 impl<Item> Policy<Item> {
@@ -45,9 +49,10 @@ impl<Item> Policy<Item> {
             retries: None,
             lookahead: DEFAULT_LOOKAHEAD,
             is_ordered: false,
+            is_bare: true,
             highest: 0,
             wanted: None,
-            obstacle: Bottleneck::Source,
+            refused: (None, None),
         }
     }
 
@@ -55,7 +60,7 @@ impl<Item> Policy<Item> {
     where
         Item: Clone,
     {
-        self.retries = Some(Retries::new());
+        (self.retries, self.is_bare) = (Some(Retries::new()), false);
     }
 
     #[inline]
@@ -69,11 +74,13 @@ impl<Item> Policy<Item> {
     }
 
     pub(crate) fn push(&mut self, item: Item) {
+        self.is_bare = false;
         while self.waiting.catch_up() {}
         self.waiting.add(item);
     }
 
     pub(crate) fn push_at(&mut self, item: Item, at: Instant) {
+        self.is_bare = false;
         if at <= Instant::now() { self.push(item) } else { self.waiting.add_at(item, at) }
     }
 
@@ -111,14 +118,14 @@ impl<Item> Policy<Item> {
             }
             self.waiting.put_back(entry);
         }
-        self.wait(refusal.or(unread), room, waker);
+        self.refused = (refusal, unread);
+        self.wait(room, waker);
         None
     }
 
     #[inline(never)]
-    fn wait(&mut self, obstacle: Option<Bottleneck>, room: Room, waker: &Waker) {
-        self.obstacle = obstacle.or_else(|| self.waiting.obstacle()).unwrap_or(Bottleneck::Source);
-        if !matches!(self.obstacle, Bottleneck::Shared(_)) {
+    fn wait(&mut self, room: Room, waker: &Waker) {
+        if !matches!(self.refused.0, Some(Bottleneck::Shared(_))) {
             self.step_aside();
         }
         if !room.steps_aside {
@@ -126,8 +133,16 @@ impl<Item> Policy<Item> {
         }
     }
 
-    /// Gives the position of an error from the source, which no limit applies to.
-    pub(super) fn admit_failure(&mut self) -> u64 {
+    /// Why nothing started. A source that has ended since needs no reading.
+    pub(super) fn obstacle(&self, has_source: bool) -> Bottleneck {
+        let (refusal, unread) = self.refused;
+        let obstacle = refusal.or(unread.filter(|_| has_source));
+        obstacle.or_else(|| self.waiting.obstacle()).unwrap_or(Bottleneck::Source)
+    }
+
+    /// Gives the position of what no limit applies to: an error, or an item of a bare schedule.
+    #[inline(always)]
+    pub(super) fn admit_freely(&mut self) -> u64 {
         self.highest = self.waiting.next_position();
         self.highest
     }
@@ -161,6 +176,9 @@ impl<Item> Policy<Item> {
 
     #[inline(always)]
     pub(super) fn finished(&mut self, slot: usize, position: u64) {
+        if self.is_bare {
+            return;
+        }
         let place = self.is_ordered.then_some(position);
         if let Some(accounts) = self.accounts() {
             accounts.finished(slot, place);
@@ -184,8 +202,16 @@ impl<Item> Policy<Item> {
         self.accounts().is_some_and(Accounts::step_aside)
     }
 
+    #[inline]
+    pub(super) fn yielded(&mut self) {
+        if let Some(accounts) = self.accounts() {
+            accounts.place.yielded();
+        }
+    }
+
     /// The keys of cancelled jobs stay taken: whatever waits behind them is unwanted too.
     pub(super) fn close(&mut self, closing: Closing<'_>) {
+        self.is_bare = false;
         let wanted = self.wanted.get_or_insert_with(|| {
             if !self.is_ordered || closing.first_unwanted == 0 {
                 return Box::default();

@@ -28,7 +28,7 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
     }
 
     fn obstacle(&self) -> Bottleneck {
-        self.policy.obstacle
+        self.policy.obstacle(self.intake.is_some())
     }
 
     #[inline]
@@ -68,6 +68,11 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
     #[inline]
     fn step_aside(self: Pin<&mut Self>) -> bool {
         self.policy().step_aside()
+    }
+
+    #[inline]
+    fn yielded(self: Pin<&mut Self>) {
+        self.policy().yielded();
     }
 
     fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
@@ -138,19 +143,23 @@ where
     /// The window reads only if no item is next. With priorities it reads first, since any item may be.
     #[inline(always)]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
-        if self.stock().is_some_and(|(supply, _)| supply != Supply::Live) {
-            return Offer::Nothing;
+        let policy = self.as_mut().policy();
+        let (is_bare, mut reads_first, mut next) = (policy.is_bare, false, None);
+        if !is_bare {
+            if policy.waiting.catch_up() {
+                return Offer::Again;
+            }
+            reads_first = policy.waiting.priority_of.is_some();
+            next = if reads_first { None } else { policy.waiting.take_next() };
         }
-        let waiting = &mut self.as_mut().policy().waiting;
-        if waiting.catch_up() {
-            return Offer::Again;
-        }
-        let reads_first = waiting.priority_of.is_some();
-        let mut next = if reads_first { None } else { waiting.take_next() };
         let mut unread = None;
         if next.is_none() && self.intake.is_some() {
             unread = self.policy.may_pull(room).err();
             match if unread.is_none() { self.as_mut().pull(cx) } else { Poll::Pending } {
+                Poll::Ready(Some(Ok(item))) if is_bare => {
+                    let position = self.as_mut().policy().admit_freely();
+                    return self.make_job(position, item);
+                }
                 Poll::Ready(Some(Ok(item))) if !reads_first => {
                     next = self.as_mut().policy().waiting.arrive(item);
                     if next.is_none() {
@@ -168,15 +177,14 @@ where
                 Poll::Pending => {}
             }
         }
-        let this = self.project();
+        let policy = self.as_mut().policy();
         if reads_first {
-            next = this.policy.waiting.take_next();
+            next = policy.waiting.take_next();
         }
-        let Some((position, item)) = this.policy.admit(next, unread, room, cx.waker()) else {
-            return Offer::Nothing;
-        };
-        let job = this.job.as_mut().expect("kept while an item may start");
-        Offer::Job { position, job: Self::make(job, item) }
+        match policy.admit(next, unread, room, cx.waker()) {
+            Some((position, item)) => self.make_job(position, item),
+            None => Offer::Nothing,
+        }
     }
 
     /// The consumer can always push more.
@@ -202,7 +210,9 @@ where
         // Only these two chores poll anything, and only they are sure to come inside a turn.
         let is_in_turn = matches!(chore, Chore::Look { .. } | Chore::Refill);
         let claims = if is_in_turn { this.policy.claims() } else { &[] };
-        let (tended, work) = nesting::in_role(claims, Role::Tending, || intake.tend(cx, chore));
+        nesting::set_role(claims, Role::Tending);
+        let (tended, work) = intake.tend(cx, chore);
+        nesting::set_role(claims, Role::Jobs);
         *this.earlier_work = work.max(*this.earlier_work);
         if chore == Chore::Refill
             && this.intake.as_ref().as_pin_ref().is_some_and(|it| it.has_ended())
@@ -214,8 +224,9 @@ where
 
     fn take_breakdown(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
+        while this.policy.waiting.catch_up() {}
         let job = Self::sort(this.intake.as_pin_mut()?.take_error()?).err()?;
-        Some((this.policy.admit_failure(), job))
+        Some((this.policy.admit_freely(), job))
     }
 }
 
@@ -229,18 +240,31 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     {
         let mut this = self.project();
         let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Poll::Pending };
-        let pulled = nesting::in_role(this.policy.claims(), Role::Source, || intake.pull(cx));
+        let claims = this.policy.claims();
+        nesting::set_role(claims, Role::Source);
+        let pulled = intake.pull(cx);
+        nesting::set_role(claims, Role::Jobs);
         if matches!(pulled, Poll::Ready(None)) {
             this.intake.set(None);
         }
         pulled.map(|pulled| pulled.map(Self::sort))
     }
 
+    #[inline(always)]
+    fn make_job(self: Pin<&mut Self>, position: u64, item: Item) -> Offer<Fut>
+    where
+        St: Intake,
+        Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+    {
+        let job = self.project().job.as_mut().expect("kept while an item may start");
+        Offer::Job { position, job: Self::make(job, item) }
+    }
+
     /// An item waits, and an error starts at once.
     fn keep(self: Pin<&mut Self>, pulled: Option<Result<Item, Fut>>) -> Offer<Fut> {
         match pulled {
-            Some(Ok(item)) => self.policy().waiting.add(item),
-            Some(Err(job)) => return Offer::Job { position: self.policy().admit_failure(), job },
+            Some(Ok(item)) => self.policy().push(item),
+            Some(Err(job)) => return Offer::Job { position: self.policy().admit_freely(), job },
             None => {}
         }
         Offer::Again

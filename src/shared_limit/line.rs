@@ -125,11 +125,12 @@ impl Line {
     ) -> Result<(), Refusal> {
         let is_in_front = self.is_in_front(rank);
         let part = if is_in_front { &mut self.front } else { &mut self.back };
-        match part.insert(rank, Waiter { weight, waker: Some(waker), alarm: None }) {
-            Some(old) => after.discard(old.waker),
-            None if is_in_front => self.reserved += weight as u128,
-            None => {}
-        }
+        let waiter = part.entry(rank).or_insert_with(|| {
+            self.reserved += if is_in_front { weight as u128 } else { 0 };
+            Waiter { weight, waker: None, alarm: None, was_late: false }
+        });
+        waiter.alarm = None;
+        after.discard(waiter.waker.replace(waker));
         after.awake = Some(rank);
         self.settle(after);
         let verdict = self.check(rank, weight, true);
@@ -154,8 +155,9 @@ impl Line {
         self.wake_the_late(freed > 0 && !has_taken, after);
     }
 
-    /// Wakes the sleepers whose timers are too late: all that can start now, and one more. That one
-    /// does the same when its time comes, so a change costs few wakes however long the line is.
+    /// Wakes the sleepers whose timers are too late, up to the first that cannot start yet and has been
+    /// woken for this before. That one does the same when its time comes, so wakes are few however long
+    /// the line is. It is not the very first, since that one may never be polled again.
     fn wake_the_late(&mut self, has_moved_up: bool, after: &mut AfterUnlock) {
         let Some(timing) = self.timing.as_mut().filter(|timing| timing.rate.is_some()) else {
             return;
@@ -169,7 +171,8 @@ impl Line {
             let at = timing.time_of(needed, self.capacity);
             if waiter.waker.is_some() && waiter.alarm.take_if(|alarm| at < Some(*alarm)).is_some() {
                 after.wake(rank, &mut waiter.waker);
-                if at.is_some_and(|at| at > Instant::now()) {
+                let was_late = std::mem::replace(&mut waiter.was_late, true);
+                if was_late && at.is_some_and(|at| at > Instant::now()) {
                     timing.may_be_late = true;
                     return;
                 }

@@ -114,14 +114,8 @@ pub(crate) fn enter_driven() -> Inside {
 
 /// Only for the window whose turn is the innermost on the stack, with its `claims`.
 #[inline(always)]
-pub(crate) fn in_role<T>(claims: &[Claim], role: Role, call: impl FnOnce() -> T) -> T {
-    let set = |role| {
-        if !claims.is_empty() {
-            TOP.set(TOP.get().map(|top| Frame { role, ..top }));
-        }
-    };
-    set(role);
-    let value = call();
-    set(Role::Jobs);
-    value
+pub(crate) fn set_role(claims: &[Claim], role: Role) {
+    if !claims.is_empty() {
+        TOP.set(TOP.get().map(|top| Frame { role, ..top }));
+    }
 }

@@ -78,7 +78,6 @@ impl Place {
         let Some((index, _)) = self.owes_turn else { return Ok(()) };
         self.ticket.get_or_insert_with(new_ticket);
         if let Some(waker) = waker {
-            self.owes_turn = None;
             self.stand(claims, Some(waker))?;
             waker.wake_by_ref();
         }
@@ -101,6 +100,12 @@ impl Place {
             self.leave_after(claims, 0);
         }
         stood
+    }
+
+    /// Its owner has let other tasks run.
+    #[inline]
+    pub(crate) fn yielded(&mut self) {
+        self.owes_turn = None;
     }
 
     pub(super) fn has_waited(&self) -> bool {

@@ -24,6 +24,8 @@ pub(super) struct Waiter {
     pub(super) waker: Option<Waker>,
     /// The time that it has set its own timer for.
     pub(super) alarm: Option<Instant>,
+    /// It has been woken before, because that time had become too late.
+    pub(super) was_late: bool,
 }
 
 /// Wakers to wake or to drop, which must wait until no lock is held.

@@ -44,9 +44,21 @@ pub struct Adapted<W, S, Item> {
 struct Link<W> {
     upstream: Option<Upstream<W>>,
     /// Whoever waits for `Staged`.
-    reader: Option<Waker>,
+    reader: Option<Reader>,
     /// The later stage is in a poll, and will see what is taken before it sleeps.
     is_tended: bool,
+}
+
+struct Reader {
+    waker: Waker,
+    /// It asked during a poll of the later stage, as an adapter does.
+    is_inside: bool,
+}
+
+impl Reader {
+    fn wake(self) {
+        self.waker.wake();
+    }
 }
 
 struct Hold<W>(Arc<Mutex<Link<W>>>);
@@ -57,7 +69,7 @@ impl<W> Drop for Hold<W> {
         let (_upstream, reader) = (link.upstream.take(), link.reader.take());
         drop(link);
         // A `Staged` that has left the adapter must not wait for a window that is gone.
-        reader.filter(|_| Arc::strong_count(&self.0) > 1).into_iter().for_each(Waker::wake);
+        reader.filter(|_| Arc::strong_count(&self.0) > 1).into_iter().for_each(Reader::wake);
     }
 }
 
@@ -79,7 +91,8 @@ impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
         let mut link = lock(&this.link.0);
         let Link { upstream, reader, is_tended } = &mut *link;
         let taken = upstream.as_mut().map_or(Poll::Ready(None), |it| it.take(Result::is_ok));
-        let _old = std::mem::replace(reader, taken.is_pending().then(|| cx.waker().clone()));
+        let new = || Reader { waker: cx.waker().clone(), is_inside: *is_tended };
+        let _old = std::mem::replace(reader, taken.is_pending().then(new));
         // Read from outside the adapter. The window has room now, or an `Err` is in the way.
         if let Some(upstream) = upstream.as_ref().filter(|_| !*is_tended) {
             if taken.is_ready() || upstream.has_answer() {
@@ -142,12 +155,12 @@ where
         *is_tended = matches!(chore, Chore::Look { .. } | Chore::Refill);
         let mut tended =
             upstream.as_mut().map_or((Tended::Quiet, 0), |it| Pin::new(it).tend(cx, chore));
-        // Within a turn, the later stage reads on with no wake of its own waker.
-        let needs_wake = |reader: &mut Waker| !*is_tended || !reader.will_wake(cx.waker());
+        // The later stage reads on when it has room. A wake would only keep tokio from its timers.
+        let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
         let has_answer = upstream.as_ref().is_some_and(Upstream::has_answer);
         let reader = reader.take_if(|reader| has_answer && needs_wake(reader));
         drop(link);
-        reader.into_iter().for_each(Waker::wake);
+        reader.into_iter().for_each(Reader::wake);
 
         // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
         let is_worth_asking = chore == Chore::Refill && tended.0 != Tended::Broken;

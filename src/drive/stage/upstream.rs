@@ -24,8 +24,10 @@ pub struct Upstream<W> {
 /// Whether the window has to be refilled. A stage with nothing to do is left alone.
 #[derive(Clone, Copy, PartialEq)]
 enum Refill {
-    Done,
+    /// Not unless its source is woken later in this turn, as when a later stage frees a shared limit.
+    Spared,
     Due,
+    Done,
     /// It is due, but this turn has done enough. Otherwise each stage could double the work of a turn.
     PutOff,
 }
@@ -62,10 +64,21 @@ impl<St, Fut, Out> Upstream<Window<St, Fut, Out>> {
             return if self.is_exhausted() { Poll::Ready(None) } else { Poll::Pending };
         };
         self.taken += 1;
-        if self.refill == Refill::Done {
+        if self.refill != Refill::PutOff {
             self.refill = Refill::Due;
         }
         Poll::Ready(Some(output))
+    }
+
+    #[inline(always)]
+    fn is_due(&self) -> bool {
+        self.refill == Refill::Due
+            || self.refill == Refill::Spared && self.window.engine.source_is_woken()
+    }
+
+    #[inline(always)]
+    fn or_broken(&self, tended: Tended) -> Tended {
+        if self.window.engine.is_broken() { Tended::Broken } else { tended }
     }
 
     /// Has the later stage woken, if it sleeps.
@@ -100,25 +113,27 @@ where
     #[inline(always)]
     fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
         let this = self.get_mut();
-        let is_idle = chore == Chore::Refill && this.refill != Refill::Due;
-        let (done, work) =
-            if is_idle { (Tended::Quiet, 0) } else { this.window.do_chore(chore, cx) };
+        if chore == Chore::Refill && !this.is_due() {
+            return (this.or_broken(Tended::Quiet), 0);
+        }
+        let (done, work) = this.window.do_chore(chore, cx);
+        let is_filled = matches!(this.refill, Refill::Spared | Refill::Done);
         let tended = match chore {
-            Chore::Look { .. } | Chore::Leave => {
-                let is_due = done != Tended::Quiet || this.refill != Refill::Done;
-                (this.refill, this.taken) = (if is_due { Refill::Due } else { Refill::Done }, 0);
-                done.max(if is_due { Tended::Stirred } else { Tended::Quiet })
+            Chore::Look { .. } | Chore::Leave { .. } => {
+                let tended = if is_filled { done } else { done.max(Tended::Stirred) };
+                this.refill = if tended == Tended::Quiet { Refill::Spared } else { Refill::Due };
+                this.taken = 0;
+                tended
             }
-            Chore::Refill if is_idle => Tended::Quiet,
             Chore::Refill => {
                 let is_done = done != Tended::Busy && this.taken < HANDOVERS;
                 this.refill = if is_done { Refill::Done } else { Refill::PutOff };
                 if this.has_answer() { Tended::Stirred } else { Tended::Quiet }
             }
-            Chore::Rest if this.refill == Refill::Done => done,
+            Chore::Rest if is_filled => done,
             Chore::Rest => Tended::Busy,
         };
-        (if this.window.engine.is_broken() { Tended::Broken } else { tended }, work)
+        (this.or_broken(tended), work)
     }
 
     fn take_error(self: Pin<&mut Self>) -> Option<Out> {

@@ -11,7 +11,8 @@
 //! # Invariants
 //!
 //! 1. A link is `IDLE` unless its slot is on the stack, or a waker is about to push it. Only the
-//!    waker that moves it off `IDLE` pushes, so a slot is on the stack at most once.
+//!    waker that moves it off `IDLE` pushes, so a slot is linked at most once. The first wake on an
+//!    empty stack needs no link: it is pushed as `BOTTOM | index`, and that slot may be linked as well.
 //! 2. `head` is the newest woken slot, or one of the marks for an empty stack. Whoever replaces an
 //!    `ASLEEP_*` mark wakes the window's task. Later wakes find no such mark and skip that cost.
 //! 3. Every wake of a slot happens before a `take` that yields the slot returns.
@@ -32,6 +33,9 @@ pub(super) const AWAKE: u32 = u32::MAX - 1;
 pub(super) const ASLEEP_REGULAR: u32 = u32::MAX - 2;
 /// The stack is empty, and the window waits on `Shared::parent`.
 pub(super) const ASLEEP: u32 = u32::MAX - 3;
+
+/// Set in the index of the slot at the bottom of the stack, if that has no link.
+pub(super) const BOTTOM: u32 = 1 << 31;
 
 pub(super) const BLOCK_LEN: usize = 16;
 
@@ -113,14 +117,17 @@ impl Block {
         let shared = &self.first.as_deref().unwrap_or(self).own;
         let (link, index) = (&self.links[lane % BLOCK_LEN], self.base + lane as u32);
         let mut top = shared.head.load(Relaxed);
-        if !Self::claim(link, top, shared) {
-            return;
-        }
         // Release: publishes the link, and what this wake announces.
         // Acquire: if this replaces a mark, the parent that was set before it must be visible.
-        while let Err(newer) = shared.head.compare_exchange(top, index, AcqRel, Relaxed) {
-            top = newer;
-            link.store(top, Relaxed);
+        let push = |top, new| shared.head.compare_exchange(top, new, AcqRel, Relaxed);
+        if is_slot(top) || push(top, BOTTOM | index).is_err() {
+            if !Self::claim(link, top, shared) {
+                return;
+            }
+            while let Err(newer) = push(top, index) {
+                top = newer;
+                link.store(top, Relaxed);
+            }
         }
         if !is_slot(top) && top != AWAKE {
             shared.wake_parent(top);

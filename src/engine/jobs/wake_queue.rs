@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Waker;
 
-use super::stack::{ASLEEP, ASLEEP_REGULAR, AWAKE, BLOCK_LEN, Bell, Block, IDLE, is_slot};
+use super::stack::{ASLEEP, ASLEEP_REGULAR, AWAKE, BLOCK_LEN, BOTTOM, Bell, Block, IDLE, is_slot};
 use super::wakers;
 
 /// Sleeps after which a window's task counts as regular. A short batch would not earn that back.
@@ -36,8 +36,8 @@ impl WakeQueue {
 
     #[cold]
     fn add_block(&mut self, base: usize) {
-        let end = u32::try_from(base + BLOCK_LEN).ok().filter(|&end| is_slot(end));
-        end.expect("a window runs fewer than 2^32 - 16 jobs at once");
+        let end = u32::try_from(base + BLOCK_LEN).ok().filter(|&end| end < BOTTOM);
+        end.expect("a window runs fewer than 2^31 - 16 jobs at once");
         self.others.push(Block::new(base as u32, Some(Arc::clone(&self.first))));
     }
 
@@ -63,12 +63,16 @@ impl WakeQueue {
         }
     }
 
+    #[inline]
+    pub(crate) fn has_rung(&self, bell: Bell) -> bool {
+        self.first.own.bells.load(Relaxed) & bell as u8 != 0
+    }
+
     /// Whether the bell rang since the last call.
     #[inline]
     pub(crate) fn answer(&self, bell: Bell) -> bool {
-        let (bells, bit) = (&self.first.own.bells, bell as u8);
         // Acquire: the state of whatever rang must be visible to the poll that follows.
-        bells.load(Relaxed) & bit != 0 && bells.fetch_and(!bit, Acquire) & bit != 0
+        self.has_rung(bell) && self.first.own.bells.fetch_and(!(bell as u8), Acquire) != 0
     }
 
     /// Whether `take` would find a slot. A wake that this misses makes `sleep` fail.
@@ -77,48 +81,68 @@ impl WakeQueue {
         is_slot(self.first.own.head.load(Relaxed))
     }
 
-    /// Appends every woken slot to `woken`, newest first.
-    #[inline]
+    /// Fills `woken`, which is empty, with every woken slot, newest first.
+    #[inline(always)]
     pub(crate) fn take(&self, woken: &mut Vec<u32>) {
         // Acquire: sees the links, and what each waker wrote before it pushed.
         let mut index = self.first.own.head.swap(AWAKE, Acquire);
+        if index < BOTTOM {
+            index = self.take_linked(index, woken);
+        }
+        if is_slot(index) {
+            woken.push(index - BOTTOM);
+        }
+    }
+
+    /// Returns what is under the linked slots.
+    #[inline(never)]
+    fn take_linked(&self, mut index: u32, woken: &mut Vec<u32>) -> u32 {
         // In a local, which the compiler can keep in registers.
         let mut slots = std::mem::take(woken);
-        while is_slot(index) {
+        while index < BOTTOM {
             slots.push(index);
             let link = &self.block(index as usize).links[index as usize % BLOCK_LEN];
             // Relaxed: no waker writes this link before it has read the `IDLE` stored here.
             index = link.load(Relaxed);
             link.store(IDLE, Relaxed);
         }
+        // A slot that was woken twice keeps the place of its first wake.
+        if slots.contains(&(index - BOTTOM)) {
+            slots.retain(|&slot| slot != index - BOTTOM);
+        }
         *woken = slots;
         // AcqRel: see `Block::claim`. This one swap stands for a swap of every link above.
         self.first.own.handshake.swap(true, AcqRel);
+        index
     }
 
     /// Has the next wake passed on to `parent`. Returns false if one has come already.
+    #[inline(always)]
     pub(crate) fn sleep(&mut self, parent: &Waker) -> bool {
-        let shared = &self.first.own;
-        let top = shared.head.load(Relaxed);
+        let top = self.first.own.head.load(Relaxed);
         if is_slot(top) {
             return false;
         }
-        let mark = if self.regular_parent.as_ref().is_some_and(|regular| regular.will_wake(parent))
-        {
-            ASLEEP_REGULAR
-        } else if self.sleeps == SLEEPS_TO_REGULAR && self.regular_parent.is_none() {
-            let regular = self.regular_parent.insert(Arc::new(parent.clone()));
-            shared.regular_parent.get_or_init(|| Arc::downgrade(regular));
-            ASLEEP_REGULAR
-        } else {
-            self.sleeps = SLEEPS_TO_REGULAR.min(self.sleeps + 1);
-            shared.swap_parent(Some(parent.clone()));
-            ASLEEP
-        };
+        let is_regular = self.regular_parent.as_ref().is_some_and(|it| it.will_wake(parent));
+        let mark = if is_regular { ASLEEP_REGULAR } else { self.set_parent(parent) };
+        let shared = &self.first.own;
         // Release: whoever finds the mark must find the parent too.
         // Acquire: a ring that came too early to find the mark must show in the load below.
         shared.head.compare_exchange(top, mark, AcqRel, Relaxed).is_ok()
             && shared.bells.load(Relaxed) == 0
+    }
+
+    /// Returns the mark that leads to it.
+    #[inline(never)]
+    fn set_parent(&mut self, parent: &Waker) -> u32 {
+        if self.sleeps == SLEEPS_TO_REGULAR && self.regular_parent.is_none() {
+            let regular = self.regular_parent.insert(Arc::new(parent.clone()));
+            self.first.own.regular_parent.get_or_init(|| Arc::downgrade(regular));
+            return ASLEEP_REGULAR;
+        }
+        self.sleeps = SLEEPS_TO_REGULAR.min(self.sleeps + 1);
+        self.first.own.swap_parent(Some(parent.clone()));
+        ASLEEP
     }
 }
 

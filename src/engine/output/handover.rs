@@ -23,7 +23,7 @@ where
     }
 
     /// Releases the last item, takes a turn, and hands over the next item if it can.
-    #[inline(always)]
+    #[inline(never)]
     pub(in crate::engine) fn answer(
         &mut self,
         cx: &mut Context<'_>,
@@ -38,15 +38,13 @@ where
         }
         // After a trigger there is an end to the outputs, and they come without any wait.
         if !self.pace.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
-            if self.controls.driver.is_none() && self.delivery.has_output() {
-                self.step_aside(cx);
+            if self.delivery.has_output() {
+                self.leave(cx, self.controls.driver.is_some());
             }
             if let Some((id, output)) = self.delivery.next_output() {
                 return Poll::Ready(Some(V::finished(id, output)));
             }
         }
-        // Inlined although the rest is rare: a call would make the caller return all of its items
-        // through memory, outputs too.
         if self.delivery.has_output() {
             self.pace.cut_short();
         } else if let Some(outcome) = self.delivery.next_unfinished() {
@@ -67,11 +65,12 @@ where
         self.feed.tell(|source| source.released(outputs));
     }
 
-    /// Lets others pass, in this stage and those before it. `Stirred` if that gave up a wake.
+    /// Ends a poll of this stage and those before it. `Stirred` if stepping aside gave up a wake.
     #[inline(always)]
-    pub(in crate::engine) fn step_aside(&mut self, cx: &mut Context<'_>) -> Tended {
-        let stood = self.feed.tell(St::step_aside) == Some(true);
-        self.feed.tend(cx, Chore::Leave).max(if stood { Tended::Stirred } else { Tended::Quiet })
+    pub(in crate::engine) fn leave(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> Tended {
+        let stood = !keeps_place && self.feed.tell(St::step_aside) == Some(true);
+        let earlier = self.feed.tend(cx, Chore::Leave { keeps_place });
+        if stood { Tended::Stirred } else { earlier }
     }
 
     pub(in crate::engine) fn terminate(&mut self) {
@@ -92,6 +91,7 @@ where
     /// Has the next wake passed on to `task`. Returns false if there is more to do already.
     #[inline(always)]
     pub(in crate::engine) fn sleep(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
+        self.feed.tell(St::yielded);
         self.feed.tend(cx, Chore::Rest) < Tended::Busy
             && self.pace.is_complete()
             && match &mut self.watch {

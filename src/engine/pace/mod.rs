@@ -170,14 +170,19 @@ impl Pace {
     /// Ends a turn that got as far as its fill. `made_pass` is whether it polled woken jobs first.
     #[inline]
     pub(super) fn end_turn(&mut self, is_filled: bool, made_pass: bool) {
-        self.is_unfilled = !is_filled;
-        self.last_turn = if is_filled {
-            LastTurn::Complete
-        } else if made_pass && self.ran_dry_at == self.polls {
-            LastTurn::StartsStarved
+        if is_filled {
+            (self.is_unfilled, self.last_turn) = (false, LastTurn::Complete);
         } else {
-            LastTurn::CutShort
-        };
+            self.end_unfilled(made_pass);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_unfilled(&mut self, made_pass: bool) {
+        let is_starved = made_pass && self.ran_dry_at == self.polls;
+        self.is_unfilled = true;
+        self.last_turn = if is_starved { LastTurn::StartsStarved } else { LastTurn::CutShort };
     }
 
     #[inline]

@@ -27,6 +27,9 @@ pub(crate) struct Rules<Out> {
     /// Apart from the others because it needs no box, and no `'static` output.
     is_failure: Option<fn(&Out) -> bool>,
     boxed: Option<Box<Exclusive<Boxed<Out>>>>,
+    /// Whether either is set, so that a window with no rule pays one test and not two.
+    any: bool,
+    pub(crate) may_retry: bool,
 }
 
 struct Boxed<Out> {
@@ -42,11 +45,12 @@ pub(crate) enum Verdict {
 
 impl<Out> Rules<Out> {
     pub(crate) fn new() -> Self {
-        Self { is_failure: None, boxed: None }
+        Self { is_failure: None, boxed: None, any: false, may_retry: false }
     }
 
     pub(crate) fn fail_when(&mut self, is_failure: fn(&Out) -> bool) {
         self.is_failure = Some(is_failure);
+        self.any = true;
     }
 
     pub(crate) fn add(&mut self, trigger: Trigger, rule: Rule<Out>) {
@@ -55,17 +59,19 @@ impl<Out> Rules<Out> {
 
     /// Returns the rule that was there before.
     pub(crate) fn set_retry(&mut self, rule: Retry<Out>) -> Option<Retry<Out>> {
+        self.may_retry = true;
         self.boxed().retry.replace(rule)
     }
 
     fn boxed(&mut self) -> &mut Boxed<Out> {
         let none = || Box::new(Exclusive::new(Boxed { retry: None, triggers: Vec::new() }));
+        self.any = true;
         self.boxed.get_or_insert_with(none).get()
     }
 
     #[inline]
     pub(crate) fn any(&self) -> bool {
-        self.is_failure.is_some() || self.boxed.is_some()
+        self.any
     }
 
     /// `tries` counts those of a job that can be repeated.
@@ -75,6 +81,9 @@ impl<Out> Rules<Out> {
         output: &Out,
         tries: impl FnOnce() -> Option<u32>,
     ) -> Option<Verdict> {
+        if !self.any {
+            return None;
+        }
         match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries())) {
             retry @ Some(Verdict::Retry(_)) => retry,
             _ if self.is_failure.is_some_and(|is_failure| is_failure(output)) => {

@@ -34,7 +34,7 @@ pub(super) struct Accounts {
     memory: Option<Memory>,
     /// In the order of naming, with the weights of the item that was last next.
     pub(super) claims: Vec<Claim>,
-    place: Place,
+    pub(super) place: Place,
     weights: Weights,
     /// By slot.
     held: Vec<Option<Id>>,

@@ -42,11 +42,6 @@ impl<Item> Agenda<Item> {
     }
 
     #[inline]
-    pub(super) fn arrivals(&self) -> usize {
-        self.arrivals.len()
-    }
-
-    #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.arrivals.len() + self.events.len() == 0
     }

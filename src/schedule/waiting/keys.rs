@@ -22,7 +22,6 @@ pub(super) struct Keys<Item> {
     table: Exclusive<Box<dyn Table<Item> + Send>>,
     /// By id.
     keys: Vec<Key<Item>>,
-    parked: usize,
     /// How many keys are busy and have a waiting item.
     holding: usize,
 }
@@ -107,12 +106,7 @@ impl<Item> Key<Item> {
 
 impl<Item> Keys<Item> {
     pub(super) fn new(table: impl Table<Item> + Send + 'static) -> Self {
-        Self { table: Exclusive::new(Box::new(table)), keys: Vec::new(), parked: 0, holding: 0 }
-    }
-
-    #[inline]
-    pub(super) fn parked(&self) -> usize {
-        self.parked
+        Self { table: Exclusive::new(Box::new(table)), keys: Vec::new(), holding: 0 }
     }
 
     /// Whether an item waits for a running job of its key, or for a gap.
@@ -158,7 +152,6 @@ impl<Item> Keys<Item> {
     #[inline]
     pub(super) fn park(&mut self, id: Id, entry: Entry<Item>) {
         self.keys[id.index()].parked.push(Parked(entry));
-        self.parked += 1;
     }
 
     /// Gives the item that this lets out.
@@ -175,7 +168,6 @@ impl<Item> Keys<Item> {
         }
         let Parked(entry) = key.is_ready().then(|| key.parked.pop())??;
         key.let_out = entry.priority;
-        self.parked -= 1;
         Some(entry)
     }
 
@@ -184,7 +176,6 @@ impl<Item> Keys<Item> {
     }
 
     pub(super) fn drain(&mut self) -> impl Iterator<Item = Entry<Item>> {
-        self.parked = 0;
         self.keys.iter_mut().flat_map(|key| key.parked.drain()).map(|parked| parked.0)
     }
 }

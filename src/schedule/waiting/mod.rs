@@ -39,6 +39,7 @@ pub(super) struct Waiting<Item> {
     /// Made by a limit per key, or else by the first retry.
     keys: Option<Keys<Item>>,
     agenda: Agenda<Item>,
+    len: usize,
     /// Whether arrivals get a key.
     is_keyed: bool,
     pub(super) priority_of: Option<Measure<Item, i64>>,
@@ -57,6 +58,7 @@ impl<Item> Waiting<Item> {
             queue: Queue::new(),
             keys: None,
             agenda: Agenda::new(),
+            len: 0,
             is_keyed: false,
             priority_of: None,
             gap_of: None,
@@ -80,7 +82,7 @@ impl<Item> Waiting<Item> {
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.queue.len() + self.keys.as_ref().map_or(0, Keys::parked) + self.agenda.arrivals()
+        self.len
     }
 
     #[inline]
@@ -101,6 +103,7 @@ impl<Item> Waiting<Item> {
         if let Some((key, keys)) = keyed {
             if !keys.lets_out(key, priority) {
                 keys.park(key, entry);
+                self.len += 1;
                 return None;
             }
         }
@@ -112,11 +115,13 @@ impl<Item> Waiting<Item> {
     pub(super) fn add(&mut self, item: Item) {
         if let Some(entry) = self.arrive(item) {
             self.queue.push_newest(entry);
+            self.len += 1;
         }
     }
 
     pub(super) fn add_at(&mut self, item: Item, at: Instant) {
         self.agenda.add_arrival(at, item);
+        self.len += 1;
     }
 
     /// No later arrival will start, so no closure is asked about them.
@@ -133,10 +138,17 @@ impl<Item> Waiting<Item> {
 
     #[inline(never)]
     fn catch_up_to(&mut self, now: Instant) -> bool {
-        (0..DUE_AT_ONCE).all(|_| match self.agenda.due_event(now) {
-            Some((key, event)) => (self.note(key, event), true).1,
-            None => self.agenda.due_arrival(now).map(|item| self.add(item)).is_some(),
-        })
+        for _ in 0..DUE_AT_ONCE {
+            if let Some((key, event)) = self.agenda.due_event(now) {
+                self.note(key, event);
+            } else if let Some(item) = self.agenda.due_arrival(now) {
+                self.len -= 1;
+                self.add(item);
+            } else {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline]
@@ -147,11 +159,14 @@ impl<Item> Waiting<Item> {
     /// Takes out the item that is next, to start or to be put back.
     #[inline(always)]
     pub(super) fn take_next(&mut self) -> Option<Entry<Item>> {
-        while self.queue.len() > 0 {
+        while self.len > 0 {
             let entry = self.queue.pop()?;
             match self.keys.as_mut().zip(entry.key) {
                 Some((keys, key)) if !keys.allows(key, &entry) => keys.park(key, entry),
-                _ => return Some(entry),
+                _ => {
+                    self.len -= 1;
+                    return Some(entry);
+                }
             }
         }
         None
@@ -160,6 +175,7 @@ impl<Item> Waiting<Item> {
     #[inline]
     pub(super) fn put_back(&mut self, entry: Entry<Item>) {
         self.queue.push(entry);
+        self.len += 1;
     }
 
     /// Why none of the waiting items is next, if there are any.
@@ -183,7 +199,8 @@ impl<Item> Waiting<Item> {
     /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
     #[inline(always)]
     pub(super) fn started(&mut self) {
-        if let Some((key, gap)) = self.gap.take() {
+        if let Some((key, gap)) = self.gap {
+            self.gap = None;
             self.agenda.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
         }
     }
@@ -205,6 +222,7 @@ impl<Item> Waiting<Item> {
         });
         entry.key = Some(key);
         keys.park(key, entry);
+        self.len += 1;
         keys.note(key, Event::BackOff);
         self.agenda.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
     }
@@ -224,6 +242,7 @@ impl<Item> Waiting<Item> {
 
     /// In source order, and then by due time.
     pub(super) fn take_all(&mut self) -> Vec<Item> {
+        self.len = 0;
         let parked = self.keys.iter_mut().flat_map(Keys::drain);
         let mut all = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()).chain(parked));
         all.sort_unstable_by_key(|entry| entry.position);

@@ -17,11 +17,6 @@ impl<Item> Queue<Item> {
         Self { fresh: VecDeque::new(), ranked: Heap::new() }
     }
 
-    #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.fresh.len() + self.ranked.len()
-    }
-
     /// For the item that was the last to get a position.
     #[inline]
     pub(super) fn push_newest(&mut self, entry: Entry<Item>) {
