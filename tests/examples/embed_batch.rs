@@ -162,17 +162,20 @@ async fn slow_reader_of_the_results_holds_the_calls_back_and_loses_none() {
     let counted = calls.clone();
     let call = move || async move {
         counted.send_modify(|calls| *calls += 1);
-        "1".repeat(30_000)
+        "1".repeat(10_000)
     };
     let service = Service::start(None).await;
     let url = loopback::serve(Router::new().route("/", post(call))).await.unwrap();
-    let child = service.batch().env("EMBED_URL", url).arg("/dev/stderr").spawn().unwrap();
-    soon(calls.subscribe().wait_for(|&calls| calls >= 16)).await.unwrap();
+    let mut command = service.batch();
+    command.env("EMBED_URL", url);
+    let child = command.env("EMBED_CALLS", "200").arg("/dev/stderr").spawn().unwrap();
+    soon(calls.subscribe().wait_for(|&calls| calls >= 64)).await.unwrap();
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    assert!(*calls.borrow() < 100);
+    // The largest batch has 90 inputs, and its window holds no more than 64 answers.
+    assert!(*calls.borrow() < 200);
 
     let exit = finish(child).await;
-    assert_eq!((exit.code, exit.stderr.lines().count()), (Some(0), 100));
+    assert_eq!((exit.code, exit.stderr.lines().count()), (Some(0), 200));
     assert!(exit.stdout.contains("waiting for the results to be written"), "{}", exit.stdout);
 }
 

@@ -21,15 +21,28 @@ async fn gap_holds_also_when_each_page_is_found_on_the_one_before() {
     assert!(stdout.contains("waiting for a host's gap or limit\n"), "{stdout}");
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn shallow_page_that_is_found_late_passes_the_deep_ones() {
-    let host = Host::serve(async |path| links(if path == "/near" { "found" } else { "" })).await;
+    let is_known = tokio::sync::watch::Sender::new(false);
+    let gate = is_known.subscribe();
+    let host = Host::serve(move |path| {
+        let mut gate = gate.clone();
+        async move {
+            gate.wait_for(|&is_known| is_known || path == "/near").await.unwrap();
+            links(if path == "/near" { "found" } else { "" })
+        }
+    })
+    .await;
     let folder = tempdir().unwrap();
     let text = "crawl URL/\ndone URL/\nwait URL/far 4 0 5\nwait URL/farthest 4 0 7\n\
                 wait URL/farther 4 0 6\nwait URL/near 4 0 1\nend 5\n";
     fs::write(folder.path().join(FRONTIER), text.replace("URL", &host.url)).unwrap();
-    run(crawl(&host.url, &folder).env("CRAWL_PER_HOST", "1")).await.success();
-    // `/far` takes the host's place in the turn that hands over `/near`, before its link is known.
+    let mut child = crawl(&host.url, &folder).env("CRAWL_PER_HOST", "1").spawn().unwrap();
+    // `/far` starts in the turn that hands over `/near`. The link is known once that one is logged.
+    crate::process::read_line(&mut child.stdout).await;
+    is_known.send_replace(true);
+    crate::process::finish(child).await.success();
     assert_eq!(host.in_order(), ["/near", "/far", "/found", "/farther", "/farthest"]);
 }
 
@@ -132,6 +145,7 @@ async fn unread_stdout_holds_the_crawl_back_and_loses_no_page() {
 
     let stdout = crate::process::finish(child).await.success();
     assert!(stdout.ends_with("reached the page limit: 8 fetched, 0 failed\n"));
+    assert_eq!(stdout.lines().filter(|line| line.starts_with('[')).count(), 8);
 }
 
 fn unix_ms(from_now: Duration) -> u128 {
