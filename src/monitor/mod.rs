@@ -54,6 +54,9 @@ impl Monitor {
     ///
     /// Call it from any thread, whether the window is being polled, stuck or gone. It never waits
     /// for a job, and neither polls nor wakes the window.
+    ///
+    /// In the body of the window's own loop the bottleneck is just [`Consumer`](crate::Bottleneck::Consumer).
+    /// To see what else the window waits for, ask from another task, or use [`Status::time_at`].
     #[must_use]
     pub fn status(&self) -> Status {
         let board = lock(&self.board).clone();

@@ -56,8 +56,7 @@ type Measure<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 ///
 /// An item that has to wait holds no slot, and has no future yet: its job is made at the moment that
 /// it starts. Of the items whose key has room, the earliest is next, or the one with the highest
-/// [`priority`](Self::priority). While that one waits for memory
-/// or a shared limit, no later item passes it.
+/// [`priority`](Self::priority). While that one waits for memory or a shared limit, no later item passes it.
 ///
 /// Items, jobs and the closure that makes jobs may borrow, and need not be `Send`. The closures
 /// that give keys, weights, gaps and priorities are `Send + 'static`, and each is called at most once
