@@ -5,6 +5,7 @@ use std::fmt;
 /// Why a window starts no more jobs just now. Needs the `tokio` feature.
 ///
 /// ```
+/// # #[cfg(feature = "tokio")]
 /// assert_eq!(futures_inflight::Bottleneck::Slots.to_string(), "a free slot");
 /// ```
 ///

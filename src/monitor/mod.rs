@@ -18,9 +18,10 @@ use crate::sync::{Mutex, lock};
 ///
 /// ```
 /// # use futures::{StreamExt, stream};
-/// # use futures_inflight::{Bottleneck, InflightExt, Monitor};
 /// # use tokio::time::{Duration, sleep};
 /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// # #[cfg(feature = "tokio")] {
+/// # use futures_inflight::{Bottleneck, InflightExt, Monitor};
 /// let monitor = Monitor::new();
 /// let jobs = stream::iter(0..9).map(|_| sleep(Duration::from_secs(10)));
 /// tokio::spawn(jobs.buffer_completed(2).monitor(&monitor).count());
@@ -29,7 +30,7 @@ use crate::sync::{Mutex, lock};
 /// let status = monitor.status();
 /// assert_eq!((status.report.running, status.bottleneck), (2, Some(Bottleneck::Slots)));
 /// assert_eq!(status.time_at(Bottleneck::Slots), Duration::from_secs(3));
-/// # }
+/// # }}
 /// ```
 ///
 /// It shows the last window that it was given to with [`Window::monitor`](crate::Window::monitor),

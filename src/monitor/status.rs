@@ -10,9 +10,10 @@ use crate::Report;
 ///
 /// ```
 /// # use futures::{StreamExt, future, poll, stream};
-/// # use futures_inflight::{InflightExt, Monitor};
 /// # use tokio::time::{Duration, sleep};
 /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// # #[cfg(feature = "tokio")] {
+/// # use futures_inflight::{InflightExt, Monitor};
 /// let monitor = Monitor::new();
 /// let mut window = stream::repeat(future::pending::<()>()).buffer_completed(2).monitor(&monitor);
 /// assert!(poll!(window.next()).is_pending());
@@ -20,7 +21,7 @@ use crate::Report;
 ///
 /// let line = "0 finished, 2 running, 0 waiting, 0 held; waiting 3.0s for a free slot";
 /// assert_eq!(monitor.status().to_string(), line);
-/// # }
+/// # }}
 /// ```
 ///
 /// `Display` gives one line for a log or a progress bar.
