@@ -4,6 +4,8 @@ mod alongside;
 mod auto_traits;
 mod chained;
 #[cfg(feature = "tokio")]
+mod combinations;
+#[cfg(feature = "tokio")]
 mod deadline;
 #[cfg(feature = "tokio")]
 mod delays;
@@ -12,14 +14,26 @@ mod fail_fast;
 mod fairness;
 mod fallible;
 mod field_faults;
+mod key_limits;
+#[cfg(feature = "tokio")]
+mod key_pace;
 mod keys;
 mod memory;
 mod memory_limit;
+#[cfg(feature = "tokio")]
+mod monitors;
 mod nesting;
 mod order;
 mod outcomes;
 mod panics;
+mod priority;
 mod pushes;
+#[cfg(feature = "tokio")]
+mod quotas;
+#[cfg(feature = "tokio")]
+mod retries;
+#[cfg(feature = "tokio")]
+mod scale;
 mod schedule_endings;
 mod schedule_memory;
 mod schedule_panics;
@@ -27,15 +41,19 @@ mod schedule_types;
 mod shared_limit;
 mod shared_windows;
 mod signals;
+mod stages;
 mod stop_and_drain;
 mod support;
 #[cfg(feature = "tokio")]
 mod tasks;
+#[cfg(feature = "tokio")]
+mod timed_field_faults;
 #[cfg(feature = "tokio")]
 mod tokio_budget;
 #[cfg(feature = "tokio")]
 mod tokio_yields;
 mod try_drive;
 mod types;
+mod urgent;
 mod wakers;
 mod window;

@@ -1,35 +1,12 @@
 //! The line of a shared limit, seen through `acquire`.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Wake, Waker};
 
 use futures::FutureExt;
-use futures_inflight::{Acquire, Permit, SharedLimit};
+use futures_inflight::{Acquire, SharedLimit};
 
-use crate::support::{Task, at_once, panic_message};
-
-struct Waiter(Acquire, Task);
-
-impl Waiter {
-    #[track_caller]
-    fn in_line(limit: &SharedLimit, weight: usize) -> Self {
-        let mut waiter = Self(limit.acquire(weight), Task::new());
-        assert!(waiter.poll().is_none());
-        waiter
-    }
-
-    fn poll(&mut self) -> Option<Permit> {
-        match self.1.poll_future(Pin::new(&mut self.0)) {
-            Poll::Ready(permit) => Some(permit),
-            Poll::Pending => None,
-        }
-    }
-
-    fn wakes(&self) -> usize {
-        self.1.wakes()
-    }
-}
+use crate::support::{Task, Waiter, at_once, panic_message};
 
 #[test]
 fn a_release_wakes_only_those_that_it_can_serve() {

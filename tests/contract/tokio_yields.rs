@@ -14,7 +14,7 @@ use tokio::time::{advance, sleep, timeout};
 use crate::support::{Task, ms, spend_budget};
 
 #[derive(Clone, Copy, Debug)]
-enum Habit {
+pub enum Habit {
     Ready,
     SpendsBudget,
     WakesItself,
@@ -24,7 +24,10 @@ const HABITS: [Habit; 3] = [Habit::Ready, Habit::SpendsBudget, Habit::WakesItsel
 
 /// Endless jobs. The hundredth moves the clock as a blocked thread would, so a timer of 10 ms is due
 /// from then on, but fires only when tokio gets to look at it.
-fn busy(habit: Habit, started: Arc<AtomicUsize>) -> impl Stream<Item = impl Future<Output = ()>> {
+pub fn busy(
+    habit: Habit,
+    started: Arc<AtomicUsize>,
+) -> impl Stream<Item = impl Future<Output = ()>> {
     stream::repeat_with(move || {
         if started.fetch_add(1, SeqCst) == 100 {
             advance(ms(20)).now_or_never();
@@ -40,7 +43,7 @@ fn busy(habit: Habit, started: Arc<AtomicUsize>) -> impl Stream<Item = impl Futu
 }
 
 /// Runs `batch` for each habit in a spawned task, where a plain wake passes the timers by.
-async fn assert_timer_is_prompt<F>(most: usize, batch: impl Fn(Habit, Arc<AtomicUsize>) -> F)
+pub async fn assert_timer_is_prompt<F>(most: usize, batch: impl Fn(Habit, Arc<AtomicUsize>) -> F)
 where
     F: Future<Output: Send> + Send + 'static,
 {

@@ -2,6 +2,9 @@
 
 mod rig;
 mod task;
+#[cfg(feature = "tokio")]
+mod timeline;
+mod waiter;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -11,6 +14,9 @@ use futures_inflight::{Permit, SharedLimit};
 
 pub use rig::{Fault, Output, Probe, Rig};
 pub use task::Task;
+#[cfg(feature = "tokio")]
+pub use timeline::{Timeline, again, busiest, paused_runtime};
+pub use waiter::Waiter;
 
 pub fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -44,4 +50,11 @@ pub fn panic_message<T>(action: impl FnOnce() -> T) -> String {
 #[cfg(feature = "tokio")]
 pub fn spend_budget() {
     while tokio::task::coop::consume_budget().now_or_never().is_some() {}
+}
+
+/// Asserts that `action` panics with a message that has all of `words`.
+#[track_caller]
+pub fn assert_panics<T>(words: &[&str], action: impl FnOnce() -> T) {
+    let message = panic_message(action);
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }

@@ -1,4 +1,4 @@
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
@@ -86,5 +86,11 @@ impl Task {
     #[track_caller]
     pub fn idle<S: Stream + Unpin>(&self, stream: &mut S) {
         assert!(self.run(Pin::new(&mut stream.next())).is_pending());
+    }
+
+    /// Polls a future that must not finish, until it is asleep, and then drops it.
+    #[track_caller]
+    pub fn stall(&self, future: impl Future) {
+        assert!(self.run(pin!(future)).is_pending());
     }
 }

@@ -1,0 +1,182 @@
+//! The line of a rate: who is served when, and what a waiter costs the others.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use futures::{FutureExt, StreamExt, future};
+use futures_inflight::{Acquire, SharedLimit};
+use tokio::task::{JoinHandle, yield_now};
+
+use super::spent_rate;
+use crate::support::{Task, Timeline, Waiter, at_once, ms};
+
+/// Stands in line in a task of its own, which gives the time at which it is served.
+async fn queue(t: &Timeline, acquire: Acquire) -> JoinHandle<u64> {
+    let t = t.clone();
+    let task = tokio::spawn(async move { t.time_of(acquire).await });
+    yield_now().await;
+    task
+}
+
+async fn served(line: impl IntoIterator<Item = JoinHandle<u64>>) -> Vec<u64> {
+    future::try_join_all(line).await.unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiters_are_served_in_order_so_a_heavy_one_is_not_starved_and_weight_0_does_not_wait() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(3, ms(100)));
+    let mut line = Vec::new();
+    for weight in [2, 3, 1, 0, 1, 2] {
+        line.push(queue(&t, rate.acquire(weight)).await);
+    }
+    assert_eq!(rate.waiters(), 4);
+    assert_eq!(served(line).await, [0, 100, 200, 0, 200, 300]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn busy_windows_get_the_same_number_of_starts_from_each_lump() {
+    for (is_spawned, length) in [(true, 0), (false, 0), (true, 10), (false, 10)] {
+        let (t, rate) = (Timeline::new(length), spent_rate(60));
+        let batches = [0, 1, 2].map(|window| {
+            let schedule = t.schedule(std::iter::repeat(window)).limit_shared(&rate);
+            let batch = schedule.buffer_completed(99).drain_on(t.until(550)).count();
+            if is_spawned { tokio::spawn(batch).map(Result::unwrap).boxed() } else { batch.boxed() }
+        });
+        let starts = future::join_all(batches).await;
+        assert_eq!(starts, [100; 3], "spawned: {is_spawned}, jobs of {length} ms");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_costs_a_few_polls_with_a_thousand_in_line() {
+    for capacity in [1, 10, 500] {
+        let (t, rate) = (Timeline::new(0), spent_rate(capacity));
+        let polls = Arc::new(AtomicUsize::new(0));
+        let line = (0..1000).map(|_| {
+            let (t, polls, mut acquire) = (t.clone(), polls.clone(), rate.acquire(1));
+            let counted = future::poll_fn(move |cx| {
+                polls.fetch_add(1, SeqCst);
+                acquire.poll_unpin(cx)
+            });
+            tokio::spawn(counted.map(move |_| t.now()))
+        });
+        let times = (0..1000).map(|place| 100 * (1 + place / capacity as u64));
+        assert_eq!(served(line).await, Vec::from_iter(times));
+        assert!(polls.load(SeqCst) <= 4 * 1000, "{polls:?} polls at a capacity of {capacity}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_thousand_waiters_that_leave_one_by_one_wake_only_a_few_each() {
+    let rate = spent_rate(500);
+    let mut line: Vec<_> = (0..1000).map(|_| Waiter::in_line(&rate, 1)).rev().collect();
+    let mut wakes = 0;
+    while line.pop().is_some() {
+        for waiter in line.iter_mut().rev().filter(|waiter| waiter.wakes() > 0) {
+            wakes += 1;
+            assert!(waiter.poll().is_none());
+        }
+    }
+    assert!(wakes <= 2 * 1000, "{wakes}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiter_that_is_unpolled_or_forgotten_keeps_back_its_own_weight_and_no_more() {
+    for (is_window, is_forgotten) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (t, rate) = (Timeline::new(0), spent_rate(3));
+        let idler: Box<dyn Send> = if is_window {
+            let mut window = t.schedule(0..9).limit_shared(&rate).buffer_completed(9);
+            Task::new().idle(&mut window);
+            Box::new(window)
+        } else {
+            Box::new(Waiter::in_line(&rate, 1))
+        };
+        let _kept = if is_forgotten { (std::mem::forget(idler), None).1 } else { Some(idler) };
+        let mut line = Vec::new();
+        for _ in 0..5 {
+            line.push(queue(&t, rate.acquire(1)).await);
+        }
+        assert_eq!(served(line).await, [100, 100, 200, 200, 300]);
+        t.run(t.schedule(0..4).limit_shared(&rate).buffer_completed(9)).await;
+        assert_eq!(t.times(), [300, 400, 400, 500]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn those_behind_a_waiter_that_is_dropped_move_up_and_wake_earlier() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(3, ms(100)));
+    for time in [0, 20, 40] {
+        t.until(time).await;
+        drop(at_once(&rate, 1).unwrap());
+    }
+    let first = Waiter::in_line(&rate, 1);
+    let mut line = Vec::new();
+    for _ in 0..4 {
+        line.push(queue(&t, rate.acquire(1)).await);
+    }
+    t.until(60).await;
+    drop(first);
+    assert_eq!(served(line).await, [100, 120, 140, 200]);
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "a known fault"]
+async fn an_unpolled_sleeper_does_not_keep_those_behind_it_from_waking_earlier() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(3, ms(100)));
+    for time in [0, 20, 40] {
+        t.until(time).await;
+        drop(at_once(&rate, 1).unwrap());
+    }
+    let [first, _unpolled] = [1, 1].map(|weight| Waiter::in_line(&rate, weight));
+    let third = queue(&t, rate.acquire(1)).await;
+    drop(first);
+    assert_eq!(third.await.unwrap(), 120);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_urgent_acquire_gets_the_first_weight_that_comes_back() {
+    let (t, rate) = (Timeline::new(0), spent_rate(1));
+    let batch = tokio::spawn(t.schedule(0..2).limit_shared(&rate).buffer_completed(9).count());
+    yield_now().await;
+    let plain = queue(&t, rate.acquire(1)).await;
+    t.until(99).await;
+    let urgent =
+        [queue(&t, rate.acquire(1).urgent()).await, queue(&t, rate.acquire(1).urgent()).await];
+    assert_eq!(served(urgent.into_iter().chain([plain])).await, [100, 200, 400]);
+    t.time_of(batch).await;
+    assert_eq!(t.times(), [300, 500]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiter_whose_turn_an_urgent_one_takes_and_gives_up_is_served_on_time() {
+    let (t, rate) = (Timeline::new(0), spent_rate(1));
+    let plain = queue(&t, rate.acquire(1)).await;
+    let urgent = Waiter::of(rate.acquire(1).urgent());
+    t.until(130).await;
+    drop(urgent);
+    assert_eq!(plain.await.unwrap(), 130);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_window_whose_consumer_is_away_lets_others_have_the_rate() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(1, ms(100)));
+    let mut window = t.schedule(0..9).limit_shared(&rate).buffer_completed(9);
+    assert_eq!((window.next().await, rate.waiters()), (Some(Ok(0)), 0));
+    assert_eq!(t.time_of(rate.acquire(1)).await, 100);
+    assert_eq!(t.time_of(window.next()).await, 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiter_that_leaves_lets_go_of_its_task_and_its_timer() {
+    let (t, rate, task) = (Timeline::new(0), spent_rate(1), Task::new());
+    task.stall(rate.acquire(1));
+    let (drain, signal) = futures::channel::oneshot::channel::<()>();
+    let mut window = t.schedule(0..9).limit_shared(&rate).buffer_completed(9).drain_on(signal);
+    task.idle(&mut window);
+    drop(drain);
+    task.rest(&mut window);
+    t.until(200).await;
+    assert_eq!((task.wakes(), rate.waiters()), (0, 0));
+    drop(window);
+    assert_eq!(task.wakers_held(), 0);
+}

@@ -1,0 +1,124 @@
+//! What a pipeline costs, in polls and in bytes.
+
+use std::cell::Cell;
+use std::task::Poll::Pending;
+
+use allocation_counter::measure;
+use futures::executor::block_on;
+use futures::stream::LocalBoxStream;
+use futures::{FutureExt, StreamExt, future, stream};
+use futures_inflight::InflightExt;
+
+use super::rigs;
+use crate::support::{Output, Rig, Task};
+
+/// A stage for each rig, all with room to spare. The source counts its polls once it has run dry.
+fn pipeline<'a>(rigs: &[Rig], dry_polls: &'a Cell<usize>) -> LocalBoxStream<'a, Output> {
+    let dry = stream::poll_fn(|_| (dry_polls.set(dry_polls.get() + 1), Pending).1);
+    let window = rigs[0].source(9).chain(dry).buffer_completed(99);
+    macro_rules! with_stages {
+        ($($stage:literal)*) => {$(
+            let window = window.stage(rigs[$stage].maker()).buffer_completed(99);
+            if rigs.len() == $stage + 1 {
+                return window.boxed_local();
+            }
+        )*};
+    }
+    with_stages!(1 2 3 4 5);
+    unreachable!("two to six stages")
+}
+
+#[test]
+fn a_poll_gives_each_stage_a_number_of_turns_that_does_not_grow_with_their_count() {
+    let polls = [2, 3, 4, 5, 6].map(|stages| {
+        let (all, task, dry_polls) = (rigs::<6>(), Task::new(), Cell::new(0));
+        let rigs = &all[..stages];
+        // Job i stays busy in stage i, and job 8 passes through them all.
+        for (stage, rig) in rigs.iter().enumerate() {
+            rig.succeed(stage + 1..stages);
+            rig.keep_busy([stage]);
+        }
+        let mut pipeline = pipeline(rigs, &dry_polls);
+        (0..9).for_each(|_| assert!(task.poll(&mut pipeline).is_pending()));
+        let busy_polls = || Vec::from_iter((0..stages).map(|stage| rigs[stage].polls(stage)));
+        let before = busy_polls();
+        dry_polls.set(0);
+        rigs.iter().for_each(|rig| rig.succeed([8]));
+        assert_eq!(task.poll(&mut pipeline), Some(Ok(8)).into());
+        assert_eq!(busy_polls(), Vec::from_iter(before.iter().map(|polls| polls + 1)));
+        dry_polls.get()
+    });
+    assert!(polls[0] <= 3 && polls == [polls[0]; 5], "{polls:?}");
+}
+
+#[test]
+fn a_stage_with_nothing_to_do_gets_no_turn() {
+    let (rigs, task, dry_polls) = (rigs::<3>(), Task::new(), Cell::new(0));
+    let mut pipeline = pipeline(&rigs, &dry_polls);
+    rigs[0].succeed([0, 1]);
+    rigs[1].succeed([0]);
+    task.idle(&mut pipeline);
+    dry_polls.set(0);
+    for _ in 0..50 {
+        rigs[1].wake(1);
+        rigs[2].wake(0);
+        task.idle(&mut pipeline);
+    }
+    assert_eq!((dry_polls.get(), rigs[0].total_polls()), (0, 9));
+    assert_eq!((rigs[1].polls(1), rigs[2].polls(0)), (51, 51));
+}
+
+#[test]
+fn a_poll_is_bounded_although_the_adapter_swallows_an_endless_stage() {
+    let (task, pulled) = (Task::new(), Cell::new(0));
+    let jobs = stream::repeat(future::ok::<_, ()>(())).inspect(|_| pulled.set(pulled.get() + 1));
+    let first = jobs.buffer_completed(8);
+    let stage = first.stage_with(|items| items.filter(|()| future::ready(false)), future::ok);
+    let mut last = stage.buffer_completed(8);
+    for _ in 0..5 {
+        assert!(task.poll(&mut last).is_pending() && task.wakes() > 0);
+        assert!((1..=1024).contains(&pulled.take()));
+    }
+}
+
+#[test]
+fn memory_does_not_grow_with_the_items_however_slow_the_consumer() {
+    let peak = |items: usize, pauses: usize| {
+        let job = |item: usize| smol::future::yield_now().map(move |()| Ok::<_, ()>(item));
+        let run = async {
+            let first = stream::iter(0..items).map(job).buffer_ordered_failfast(4);
+            let second = first.stage(job).buffer_completed(4);
+            let chunks = second.stage_with(|rows| rows.chunks(10), |rows| job(rows.len()));
+            let (mut last, mut rows) = (chunks.buffer_ordered_failfast(2), 0);
+            while let Some(chunk) = last.next().await {
+                rows += chunk.unwrap();
+                for _ in 0..pauses {
+                    last.alongside(smol::future::yield_now()).await;
+                }
+            }
+            rows
+        };
+        measure(|| assert_eq!(block_on(run), items)).bytes_max
+    };
+    for pauses in [0, 5] {
+        let (few, many) = (peak(2_000, pauses), peak(20_000, pauses));
+        assert!(many <= few, "{few} bytes, and then {many}");
+    }
+}
+
+#[test]
+#[ignore = "a known fault"]
+fn a_late_signal_or_wake_in_a_stage_that_has_finished_lets_the_pipeline_sleep() {
+    let ([a, b], task) = (rigs(), Task::new());
+    let (cancel, signal) = futures::channel::oneshot::channel::<()>();
+    let first = a.source(9).buffer_completed(3).drain_when(Result::is_ok).cancel_on(signal);
+    let mut last = first.stage(b.maker()).buffer_completed(1);
+    task.idle(&mut last);
+    a.succeed(0..3);
+    task.idle(&mut last);
+    drop(cancel);
+    a.wake(0);
+    task.idle(&mut last);
+    b.succeed(0..3);
+    assert_eq!(task.rest(&mut last), [0, 1, 2].map(Ok));
+}
