@@ -1,7 +1,7 @@
 //! What the loom models share.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Context, Poll, Wake, Waker};
 
 use loom::sync::Notify;
@@ -59,4 +59,19 @@ pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
             Poll::Pending => parent.park(),
         }
     }
+}
+
+/// A relaxed flag that another thread sets just before it wakes the task. So it is seen only if the wake
+/// itself orders the two.
+pub(crate) fn made_ready_elsewhere() -> impl Future<Output = ()> + Send {
+    let mut flag = None::<Arc<AtomicBool>>;
+    std::future::poll_fn(move |cx| {
+        let flag = flag.get_or_insert_with(|| {
+            let (flag, waker) = (Arc::<AtomicBool>::default(), cx.waker().clone());
+            let set = flag.clone();
+            loom::thread::spawn(move || (set.store(true, Relaxed), waker.wake()));
+            flag
+        });
+        if flag.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+    })
 }

@@ -1,31 +1,12 @@
-//! Every interleaving of the races between `Drive` and `Driven`, checked by loom.
+//! Every interleaving of the races between `Drive` and `Driven`, and between stages, checked by loom.
 //!
-//! They run on a real window. Its job is a relaxed flag that another thread sets just before it
-//! wakes the job. A lost wake leaves a side parked for good, which loom reports as a deadlock.
+//! They run on a real window. A lost wake leaves a side parked for good, which loom reports as a deadlock.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::Poll;
-
-use futures::{Stream, StreamExt, future, stream};
-use loom::sync::atomic::AtomicBool;
+use futures::{FutureExt, Stream, StreamExt, future, stream};
 use loom::thread;
 
-use crate::InflightExt;
-use crate::loom_support::block_on;
-
-fn made_ready_elsewhere() -> impl Future<Output = ()> + Send {
-    let mut flag = None::<Arc<AtomicBool>>;
-    future::poll_fn(move |cx| {
-        let flag = flag.get_or_insert_with(|| {
-            let (flag, waker) = (Arc::<AtomicBool>::default(), cx.waker().clone());
-            let set = flag.clone();
-            thread::spawn(move || (set.store(true, Relaxed), waker.wake()));
-            flag
-        });
-        if flag.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
-    })
-}
+use crate::loom_support::{block_on, made_ready_elsewhere};
+use crate::{InflightExt, Staged};
 
 /// loom's threads are not scoped, and so cannot borrow.
 fn leak<T>(window: T) -> &'static mut T {
@@ -68,5 +49,29 @@ fn the_drive_keeps_the_window_turning_after_a_handover_on_another_thread() {
             done
         }))
         .unwrap_err();
+    });
+}
+
+#[test]
+fn wakes_of_the_first_stages_source_and_job_race_with_a_pipeline_that_goes_to_sleep() {
+    loom::model(|| {
+        let source =
+            stream::once(made_ready_elsewhere()).map(|()| made_ready_elsewhere().map(Ok::<_, ()>));
+        let pipeline = source.buffer_completed(1).stage(future::ok).buffer_completed(1);
+        assert_eq!(block_on(pipeline.count()), 1);
+    });
+}
+
+#[test]
+fn a_staged_that_is_read_on_another_thread_races_with_the_later_stage() {
+    loom::model(|| {
+        let (send, counted) = futures::channel::oneshot::channel();
+        let first = stream::iter([(), ()]).map(future::ok::<(), ()>).buffer_completed(1);
+        let adapt = |items: Staged<_>| {
+            thread::spawn(move || send.send(block_on(items.count())));
+            stream::once(counted).map(Result::unwrap)
+        };
+        let pipeline = first.stage_with(adapt, future::ok).buffer_completed(1);
+        assert_eq!(block_on(pipeline.collect::<Vec<_>>()), [Ok(2)]);
     });
 }

@@ -2,7 +2,7 @@
 
 mod board;
 mod bottleneck;
-#[cfg(all(test, inflight_loom))]
+#[cfg(all(test, inflight_loom, feature = "tokio"))]
 mod loom_models;
 mod status;
 

@@ -3,8 +3,12 @@
 //! A lost wake leaves a waiter parked for good, which loom reports as a deadlock.
 
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Waker};
 
+use futures::FutureExt;
+use loom::sync::atomic::AtomicU32;
 use loom::thread;
 
 use super::{Acquire, Claim, Permit, Place, SharedLimit};
@@ -94,4 +98,85 @@ fn opposite_orders_of_naming_race_with_a_change_of_capacity() {
         thread::spawn(move || paused.set_capacity(1));
         take_both(limits);
     });
+}
+
+#[test]
+fn two_takers_of_an_open_tally_race_with_a_look_under_the_lock() {
+    loom::model(|| {
+        let (limit, inside) = (SharedLimit::new(1), Arc::new(AtomicU32::new(0)));
+        assert_eq!(limit.in_use(), 0);
+        let [take, take_too] = [(); 2].map(|()| {
+            let (limit, inside) = (limit.clone(), inside.clone());
+            move || {
+                let _permit = held(&limit, 1);
+                inside.store(inside.load(Relaxed) + 1, Relaxed);
+            }
+        });
+        let other = limit.clone();
+        let threads = [thread::spawn(take), thread::spawn(move || assert!(other.in_use() <= 1))];
+        take_too();
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        assert_eq!((inside.load(Relaxed), limit.in_use()), (2, 0));
+    });
+}
+
+#[test]
+fn an_urgent_acquire_races_with_the_release_that_its_senior_waits_for() {
+    loom::model(|| {
+        let limit = SharedLimit::new(1);
+        let (permit, mut senior) = (held(&limit, 1), in_line(&limit, 1));
+        thread::spawn(|| drop(permit));
+        let urgent = block_on(limit.acquire(1).urgent());
+        assert!((&mut senior).now_or_never().is_none());
+        thread::spawn(|| drop(urgent));
+        let _permit = block_on(senior);
+        assert_eq!((limit.in_use(), limit.waiters()), (1, 0));
+    });
+}
+
+/// Their times never come, so they need no timers, and the real clock does not show.
+#[cfg(feature = "tokio")]
+mod timed {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::clock::{self, Instant};
+
+    #[test]
+    fn three_threads_race_for_a_rate_of_two() {
+        loom::model(|| {
+            let rate = SharedLimit::rate(2, Duration::MAX);
+            let starts = |rate: SharedLimit| move || rate.acquire(1).now_or_never().is_some();
+            let threads = [(); 2].map(|()| thread::spawn(starts(rate.clone())));
+            let own = starts(rate.clone())();
+            let all = threads.map(|thread| thread.join().unwrap()).into_iter().chain([own]);
+            assert_eq!((all.filter(|&has| has).count(), rate.in_use(), rate.waiters()), (2, 2, 0));
+        });
+    }
+
+    #[test]
+    fn a_sleeper_races_with_a_higher_rate_and_a_senior_that_leaves() {
+        loom::model(|| {
+            let rate = SharedLimit::rate(2, Duration::MAX);
+            drop(held(&rate, 2));
+            let (senior, other) = (in_line(&rate, 1), rate.clone());
+            thread::spawn(|| drop(senior));
+            thread::spawn(move || other.set_capacity(3));
+            drop(held(&rate, 1));
+            assert_eq!(rate.in_use(), 3);
+        });
+    }
+
+    #[test]
+    fn nothing_starts_once_a_pause_has_been_set() {
+        loom::model(|| {
+            let limit = SharedLimit::new(2);
+            let (_permit, other) = (held(&limit, 1), limit.clone());
+            let taker = thread::spawn(move || other.acquire(1).now_or_never());
+            limit.pause_until(clock::after(Instant::now(), Duration::MAX));
+            let at_pause = limit.in_use();
+            let taken = taker.join().unwrap();
+            assert_eq!(1 + usize::from(taken.is_some()), at_pause);
+        });
+    }
 }

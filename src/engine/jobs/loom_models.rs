@@ -232,3 +232,19 @@ fn wakes_race_with_the_drop_of_the_window_and_keep_nothing_alive() {
     model(1);
     model(SLEEPS_TO_REGULAR + 1);
 }
+
+#[test]
+fn wakes_of_the_bottom_slot_and_another_race_with_the_taking_of_the_queue() {
+    model(2, |window| {
+        window.slots[0].wake_by_ref();
+        (0..2).for_each(|slot| window.start(slot));
+    });
+}
+
+#[test]
+fn a_wake_of_a_linked_slot_races_with_the_taking_of_the_queue() {
+    model(2, |window| {
+        window.slots.iter().for_each(Waker::wake_by_ref);
+        window.start(1);
+    });
+}
