@@ -26,6 +26,12 @@ mod imp {
                 value
             })
         }
+
+        /// Runs `action` on the paused clock, and lets nothing fire.
+        pub fn enter<T>(&self, action: impl FnOnce() -> T) -> T {
+            let _entered = self.0.enter();
+            action()
+        }
     }
 
     /// Moves the clock. As with a blocked thread, no timer fires before the task yields.
@@ -59,6 +65,10 @@ mod imp {
         }
 
         pub fn run<T>(&self, action: impl FnOnce() -> T) -> T {
+            action()
+        }
+
+        pub fn enter<T>(&self, action: impl FnOnce() -> T) -> T {
             action()
         }
     }

@@ -8,12 +8,12 @@ use futures::{Stream, StreamExt, future};
 use futures_inflight::Interrupted;
 
 use super::case::{Item, Pace, one_in};
-use super::event::{Got, Signal, Work};
+use super::event::{Got, Signal, Site, Work};
 use super::world::{OnDrop, Shared};
 
 pub type Output = Result<Item, Fault>;
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Item(Item),
     Interrupted(Interrupted),
@@ -33,6 +33,11 @@ pub enum Supply<'a> {
     },
     /// One item for each that the upstream window gives.
     Upstream(LocalBoxStream<'a, Got>),
+    /// One for each that an adapter gives, which may know the most that it has left.
+    Adapted {
+        items: LocalBoxStream<'a, ()>,
+        most: Option<usize>,
+    },
 }
 
 pub struct Source<'a> {
@@ -51,6 +56,10 @@ impl<'a> Source<'a> {
     fn poll_has_more(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
         match &mut self.supply {
             Supply::Upstream(driven) => driven.poll_next_unpin(cx).map(|got| got.is_some()),
+            Supply::Adapted { items, most } => items.poll_next_unpin(cx).map(|next| {
+                *most = most.map(|most| most - usize::from(next.is_some()));
+                next.is_some()
+            }),
             Supply::Script { left, stalls, .. } => {
                 let mut world = self.shared.lock();
                 if world.stalled.contains_key(&self.window) || *stalls && one_in(&mut world.rng, 3)
@@ -68,6 +77,7 @@ impl Stream for Source<'_> {
     type Item = Output;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Output>> {
+        self.shared.may_panic(self.window, Site::Source);
         let has_more = self.poll_has_more(cx);
         let (shared, window) = (&self.shared, self.window);
         let draw = || {
@@ -85,6 +95,7 @@ impl Stream for Source<'_> {
     fn size_hint(&self) -> (usize, Option<usize>) {
         match self.supply {
             Supply::Script { left, counted: true, .. } => (left, Some(left)),
+            Supply::Adapted { most, .. } => (0, most),
             _ => (0, None),
         }
     }
@@ -99,6 +110,7 @@ pub struct Probe {
 
 impl Probe {
     pub fn new(shared: &Shared, window: usize, item: Item) -> Self {
+        shared.may_panic(window, Site::Start(item.id));
         shared.record(window, Work::Made { id: item.id, in_use: shared.in_use() });
         Self { shared: shared.clone(), window, item, is_new: true }
     }
@@ -108,6 +120,7 @@ impl Future for Probe {
     type Output = Output;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        self.shared.may_panic(self.window, Site::Job(self.item.id));
         let is_new = std::mem::take(&mut self.is_new);
         let (item, name) = (self.item, (self.window, self.item.id));
         let ready = match item.pace {
@@ -117,6 +130,10 @@ impl Future for Probe {
         };
         self.shared.record(self.window, Work::Polled { id: item.id, ready });
         if ready {
+            #[cfg(feature = "tokio")]
+            if let Some((limit, millis)) = item.traits.pauses {
+                self.shared.pause(limit, millis);
+            }
             return Poll::Ready(if item.fails { Err(Fault::Item(item)) } else { Ok(item) });
         }
         if item.pace == Pace::Held {

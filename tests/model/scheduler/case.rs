@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::extras::{Adapter, Extras, Kit, Traits};
 use super::theme::Theme;
 
 pub const MOST_WINDOWS: usize = 4;
@@ -11,11 +12,18 @@ pub const TIMERS: bool = cfg!(feature = "tokio");
 
 #[derive(Debug)]
 pub struct Case {
+    pub kit: Kit,
     pub capacities: Vec<usize>,
+    /// For each limit that is a rate.
+    pub periods: Vec<Option<u64>>,
     pub windows: Vec<Spec>,
+    /// How many windows, from the first, make up a pipeline.
+    pub stages: usize,
     pub theme: Theme,
     /// Whether sizes near `usize::MAX` are common.
     pub huge: bool,
+    /// Whether every window is run to its end. Otherwise they are dropped as they stand.
+    pub runs_out: bool,
 }
 
 #[derive(Debug)]
@@ -38,6 +46,7 @@ pub struct Spec {
     pub drain_on: bool,
     pub cancel_on: bool,
     pub deadline: Option<u64>,
+    pub extras: Extras,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +55,8 @@ pub enum Feed {
     Script { len: usize, counted: bool, stalls: bool },
     /// The `Driven` of an earlier window. This window is made when that one is first driven.
     Upstream(usize),
+    /// The window before this one, by `stage` or by `stage_with`.
+    Stage(Option<Adapter>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +72,7 @@ pub struct Share {
     pub weighted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Item {
     /// Unique in the whole case.
     pub id: usize,
@@ -72,14 +83,22 @@ pub struct Item {
     pub fails: bool,
     pub stops: bool,
     pub drains: bool,
+    pub traits: Traits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pace {
+    #[default]
     Ready,
     YieldsOnce,
     /// Runs until the director releases it.
     Held,
+}
+
+impl Spec {
+    pub fn shares_a_limit_with(&self, other: &Self) -> bool {
+        self.shares.iter().any(|ours| other.shares.iter().any(|theirs| theirs.limit == ours.limit))
+    }
 }
 
 pub fn one_in(rng: &mut Rng, n: u32) -> bool {
@@ -91,18 +110,21 @@ pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 }
 
 impl Case {
-    pub fn draw(rng: &mut Rng) -> Self {
-        let theme = Theme::draw(rng);
+    pub fn draw(rng: &mut Rng, kit: Kit, runs_out: bool) -> Self {
+        let theme = Theme::draw(rng, kit);
         let huge = one_in(rng, 8);
-        let mut case = Self { capacities: Vec::new(), windows: Vec::new(), theme, huge };
-        let is_mixed = theme == Theme::Mixed;
-        let limits: &[_] = if is_mixed { &[1, 1, 2, 2, 2, MOST_LIMITS] } else { &[0, 0, 0, 1] };
-        for _ in 0..pick(rng, limits) {
+        let (capacities, periods, windows, stages) = Default::default();
+        let mut case = Self { kit, capacities, periods, windows, stages, theme, huge, runs_out };
+        for _ in 0..theme.limits(rng) {
             case.capacities.push(case.capacity(rng));
+            case.periods.push(None);
         }
-        for _ in 0..if is_mixed { rng.usize(1..=MOST_WINDOWS) } else { 1 } {
+        for _ in 0..theme.windows(rng) {
             let spec = case.spec(rng);
             case.windows.push(theme.bend(rng, spec));
+        }
+        if kit == Kit::Full {
+            case.draw_extras(rng);
         }
         case
     }
@@ -129,7 +151,7 @@ impl Case {
         };
         let is_quick = matches!(self.theme, Theme::Brittle | Theme::Brief) && !one_in(rng, 4);
         let paces = [Pace::Ready, Pace::YieldsOnce, Pace::Held, Pace::Held, Pace::Held];
-        Item {
+        let item = Item {
             id,
             key: rng.usize(..self.windows[window].keys),
             memory: if self.theme == Theme::Stopping { 1 } else { self.weight(rng) },
@@ -142,7 +164,9 @@ impl Case {
                 one_in(rng, rarely)
             },
             drains: one_in(rng, rarely),
-        }
+            traits: Traits::default(),
+        };
+        self.with_traits(rng, item)
     }
 
     pub fn downstream(&self, window: usize) -> Option<usize> {
@@ -182,6 +206,7 @@ impl Case {
             drain_on: one_in(rng, 4),
             cancel_on: one_in(rng, 4),
             deadline: (one_in(rng, 6) && TIMERS).then(|| rng.u64(..30)),
+            extras: Extras::default(),
         }
     }
 }

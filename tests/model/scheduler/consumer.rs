@@ -14,6 +14,7 @@ use futures_inflight::End;
 use super::actors::{Source, Supply};
 use super::case::Form;
 use super::event::{Consumer, Got, Mode};
+use super::pipeline;
 use super::scope::Scope;
 use super::subject::{self, Subject};
 use super::world::Shared;
@@ -89,7 +90,12 @@ impl<'a> Handle<'a> {
 }
 
 async fn consume(shared: Shared, window: usize, supply: Supply<'_>, mailbox: Mailbox) {
-    let mut subject = subject::build(&shared, window, Source::new(&shared, window, supply));
+    let (source, stages) = (Source::new(&shared, window, supply), shared.case.stages(window));
+    let window = stages.end - 1;
+    let mut subject = match stages.len() {
+        1 => subject::build(&shared, window, source),
+        _ => pipeline::build(&shared, window, source),
+    };
     // Declared after the window, so that the log has it before anything that the window drops.
     let dropping = shared.on_drop(window, Consumer::DropsWindow);
     let mut downstream = shared.case.downstream(window);
@@ -128,7 +134,7 @@ async fn consume(shared: Shared, window: usize, supply: Supply<'_>, mailbox: Mai
         shared.record(window, subject.view());
     };
     drop(dropping);
-    shared.lock().done.insert(window);
+    shared.mark_done(window);
     if keeps_waiting {
         let ids = subject.into_waiting().iter().map(|item| item.id).collect();
         shared.record(window, Consumer::Keeps(ids));
@@ -139,13 +145,15 @@ async fn consume(shared: Shared, window: usize, supply: Supply<'_>, mailbox: Mai
 pub fn ask(
     shared: &Shared,
     window: usize,
-    poll: impl FnOnce() -> Poll<Option<Got>>,
+    mut poll: impl FnMut() -> Poll<Option<Got>>,
 ) -> Poll<Option<Got>> {
-    shared.record(window, Consumer::Asks);
-    let answer = poll();
+    let answer = shared.catching(window, || {
+        shared.record(window, Consumer::Asks);
+        poll()
+    });
     shared.record(window, Consumer::Gets(answer));
     if answer == Poll::Ready(None) {
-        shared.lock().done.insert(window);
+        shared.mark_done(window);
     }
     answer
 }

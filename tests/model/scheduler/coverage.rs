@@ -3,76 +3,140 @@
 use std::collections::BTreeSet;
 
 use super::case::TIMERS;
+use super::extras::Kit;
 use crate::tally::Tally;
 
 macro_rules! situations {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
+    ($($list:ident { $($(#[$doc:meta])* $name:ident,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Situation { $($(#[$doc])* $name,)* }
+        #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
+        pub enum Situation { $($($(#[$doc])* $name,)*)* }
 
-        const ALL: &[Situation] = &[$(Situation::$name,)*];
+        $(const $list: &[Situation] = &[$(Situation::$name,)*];)*
     };
 }
 
 situations! {
-    Exhausted,
-    Failed,
-    Stopped,
-    Drained,
-    Cancelled,
-    Deadline,
-    SourceFailed,
-    /// An item started before an earlier one whose key was full.
-    KeyPassed,
-    LookaheadFull,
-    /// An ordered window had room, but its next item was too far ahead.
-    TooFarAhead,
-    OldestPassedBacklog,
-    OldestPassedMemory,
-    HeavierThanMemory,
-    GapFilledAfterDrain,
-    GapFilledAfterStop,
-    /// An item fitted only because the outputs behind a `stop_when` match were dropped.
-    TookDroppedMemory,
-    OutcomeSkipped,
-    DelayedItemStarted,
-    /// An item was pushed after another had fallen due, with no turn between.
-    PushedBehindDueItem,
-    PushedAfterLastJob,
-    PushedAfterTrigger,
-    SignalRemembered,
-    KeptDelayedItems,
-    DroppedWithJobs,
-    DroppedInLine,
-    HeavierThanCapacity,
-    Paused,
-    CapacityBelowUse,
-    HugeWeightsAddedUp,
-    WeightlessPassed,
-    /// There was capacity, but an earlier waiter needed it.
-    HeldBackForEarlier,
-    StartedBesideEarlier,
-    StoodInLaterLine,
-    LeftLaterLine,
-    /// An earlier item whose key came free changed what a waiter needs.
-    NeedChangedInLine,
-    PassedOneWhoWasAway,
-    SeniorityKept,
-    GuestServedAfterWait,
-    GuestGaveUp,
-    StartedAlongside,
-    StartedByDrive,
-    HandoverKeptPlace,
-    DriveDroppedInLine,
-    ReadAfterDrive,
-    ReaderWokenApart,
-    ChainUnderOneLimit,
-    TryDriveFailed,
-    ReaderFoundFailure,
-    TryDriveDroppedOutputs,
-    ErrorBeatFinishedBody,
-    /// The rest of the case went unchecked. This alone must stay rare.
-    LostTrack,
+    BASIC {
+        Exhausted,
+        Failed,
+        Stopped,
+        Drained,
+        Cancelled,
+        SourceFailed,
+        /// An item started before an earlier one whose key was full.
+        KeyPassed,
+        LookaheadFull,
+        /// An ordered window had room, but its next item was too far ahead.
+        TooFarAhead,
+        OldestPassedBacklog,
+        OldestPassedMemory,
+        HeavierThanMemory,
+        GapFilledAfterDrain,
+        GapFilledAfterStop,
+        /// An item fitted only because the outputs behind a `stop_when` match were dropped.
+        TookDroppedMemory,
+        OutcomeSkipped,
+        PushedAfterLastJob,
+        PushedAfterTrigger,
+        SignalRemembered,
+        DroppedWithJobs,
+        DroppedInLine,
+        HeavierThanCapacity,
+        Paused,
+        CapacityBelowUse,
+        HugeWeightsAddedUp,
+        WeightlessPassed,
+        /// There was capacity, but an earlier waiter needed it.
+        HeldBackForEarlier,
+        StartedBesideEarlier,
+        StoodInLaterLine,
+        LeftLaterLine,
+        /// An earlier item whose key came free changed what a waiter needs.
+        NeedChangedInLine,
+        PassedOneWhoWasAway,
+        SeniorityKept,
+        GuestServedAfterWait,
+        GuestGaveUp,
+        StartedAlongside,
+        StartedByDrive,
+        HandoverKeptPlace,
+        DriveDroppedInLine,
+        ReadAfterDrive,
+        ReaderWokenApart,
+        ChainUnderOneLimit,
+        TryDriveFailed,
+        ReaderFoundFailure,
+        TryDriveDroppedOutputs,
+        ErrorBeatFinishedBody,
+    }
+    BASIC_TIMED {
+        Deadline,
+        DelayedItemStarted,
+        /// An item was pushed after another had fallen due, with no turn between.
+        PushedBehindDueItem,
+        KeptDelayedItems,
+    }
+    FULL {
+        /// A key that had been forgotten came back with another limit.
+        KeyLimitChanged,
+        PriorityWithinKey,
+        UrgentTookReserved,
+        UrgentBehindUrgent,
+        ErrorWentThrough,
+        ErrorWentRoundAdapter,
+        FullStageBrokeOff,
+        BrokeOffWithoutRule,
+        BreakdownDroppedOutputs,
+        BreakdownCrossedTwoStages,
+        InterruptionPassedOn,
+        /// An earlier stage had drained, and the later one still had work.
+        DrainWentThrough,
+        LaterDrainDroppedJobs,
+        AdapterDroppedJobs,
+        FullStageSawAdapterEnd,
+        PanicInJob,
+        PanicLostItem,
+        PanicInEarlierStage,
+        PanicInLine,
+    }
+    FULL_TIMED {
+        WaitedForRate,
+        RateInLaterLine,
+        /// A window that had just taken from a rate let others go first, though there was enough.
+        TookTurnsAtRate,
+        /// An item heavier than a rate's capacity kept its weight beyond the period.
+        WaitedForHeavyItem,
+        WaitedOutPause,
+        ShorterPauseIgnored,
+        StartedAsGapEnded,
+        PassedKeyInGap,
+        /// An item came to a key that had nothing left but its gap.
+        GapOutlivedItems,
+        RetriedAtOnce,
+        RetryPassedHigherOfKey,
+        /// An ordered window tried an item again after a trigger.
+        RetryFilledGap,
+        RetryLeftWaiting,
+        LongerBackOffCounted,
+        BackedOffForEver,
+        ShownHeldUpByOutputs,
+        ShownLastJobs,
+        ShownSlots,
+        ShownOrder,
+        ShownMemory,
+        ShownFirstLimit,
+        ShownLaterLimit,
+        ShownLookahead,
+        ShownKeys,
+        ShownTime,
+        ShownSource,
+        ShownAfterDrop,
+    }
+    RARE {
+        /// The rest of the case went unchecked.
+        LostTrack,
+    }
 }
 
 pub type Reached = BTreeSet<Situation>;
@@ -80,14 +144,20 @@ pub type Reached = BTreeSet<Situation>;
 pub type Coverage = Tally<Situation>;
 
 impl Coverage {
-    pub fn assert_complete(&self) {
-        use Situation::*;
+    pub fn assert_complete(&self, kit: Kit) {
         println!("{self:?}");
-        let count = |situation| self.count(situation);
-        assert!(count(LostTrack) * 100 < self.cases, "99 cases in 100 are checked to their end");
-        let timed = [Deadline, DelayedItemStarted, PushedBehindDueItem, KeptDelayedItems];
-        let is_due = |it: &&Situation| **it != LostTrack && (TIMERS || !timed.contains(it));
-        let missed: Vec<_> = ALL.iter().filter(is_due).filter(|&&it| count(it) == 0).collect();
+        for &situation in RARE {
+            assert!(
+                self.count(situation) * 100 < self.cases,
+                "under 1 case in 100 is {situation:?}"
+            );
+        }
+        let (always, timed) = match kit {
+            Kit::Basic => (BASIC, BASIC_TIMED),
+            Kit::Full => (FULL, FULL_TIMED),
+        };
+        let due = always.iter().chain(timed.iter().filter(|_| TIMERS));
+        let missed: Vec<_> = due.filter(|&&it| self.count(it) == 0).collect();
         assert!(missed.is_empty(), "no case reaches {missed:?}");
     }
 }

@@ -1,21 +1,20 @@
-//! Takes the random steps of a case, and then lets every window run to its end.
+//! The steps of a case: random ones, and those that let every window run to its end.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
 use super::actors::Supply;
-use super::case::{Case, Feed, TIMERS, draw_limit, one_in, pick};
-use super::check::Checker;
+use super::case::{Feed, TIMERS, draw_limit, one_in, pick};
 use super::consumer::{Handle, Order};
-use super::coverage::Reached;
 use super::event::{Event, Mode, Task};
+use super::extras::Kit;
 use super::guests::Guests;
 use super::theme::Theme;
 use super::world::Shared;
-use crate::runtime::{self, Runtime};
+use crate::runtime;
 
-struct Director<'a> {
+pub struct Director<'a> {
     shared: &'a Shared,
     rng: Rng,
     /// The first window of each chain.
@@ -23,55 +22,8 @@ struct Director<'a> {
     guests: Guests,
 }
 
-pub fn play(seed: u64) -> Reached {
-    let mut rng = Rng::with_seed(seed);
-    let shared = Shared::new(Case::draw(&mut rng), rng.fork());
-    let (case, runtime) = (&*shared.case, Runtime::new());
-    let mut checker = Checker::new(&shared);
-    let steps = rng
-        .usize(20..if case.theme == Theme::Crowded { 300 } else { 20 + 30 * case.windows.len() });
-    let mut director = runtime.run(|| Director::new(&shared, rng));
-    let mut step = |action: &dyn Fn(&mut Director<'_>)| {
-        runtime.run(|| action(&mut director));
-        let (woken, in_use) = (shared.lock().woken(), shared.in_use());
-        shared.lock().record(Event::Rest { woken, in_use });
-        checker.read_log();
-    };
-    for _ in 0..steps {
-        step(&|director| director.act());
-        if shared.lock().done.len() == case.windows.len() {
-            break;
-        }
-    }
-    let mut polls = 0..200;
-    while !shared.lock().woken().is_empty() {
-        assert!(polls.next().is_some(), "when nothing changes, every task comes to rest");
-        step(&|director| director.run_woken());
-    }
-    // The other cases drop their windows as they stand.
-    if seed % 3 == 0 {
-        step(&|director| director.clear_the_way());
-        for window in 0..case.windows.len() {
-            let mut rounds = 0..300;
-            while is_to_end(&shared, window) {
-                assert!(rounds.next().is_some(), "window {window} ends once nothing holds it up");
-                step(&|director| director.help_along());
-            }
-        }
-    }
-    step(&|director| director.close_all());
-    assert!(shared.in_use().iter().all(|&used| used == 0), "nothing is in use in the end");
-    checker.reached()
-}
-
-/// A later window of a chain may never have been made, or be gone with the body that held it.
-fn is_to_end(shared: &Shared, window: usize) -> bool {
-    let is_head = matches!(shared.case.windows[window].feed, Feed::Script { .. });
-    is_head && !shared.lock().done.contains(&window)
-}
-
 impl<'a> Director<'a> {
-    fn new(shared: &'a Shared, rng: Rng) -> Self {
+    pub fn new(shared: &'a Shared, rng: Rng) -> Self {
         let mut heads = BTreeMap::new();
         for (window, spec) in shared.case.windows.iter().enumerate() {
             if let Feed::Script { len, counted, stalls } = spec.feed {
@@ -82,9 +34,19 @@ impl<'a> Director<'a> {
         Self { shared, rng, heads, guests: Guests::new(shared) }
     }
 
-    fn act(&mut self) {
+    pub fn act(&mut self) {
         let (shared, rng) = (self.shared, &mut self.rng);
-        let window = rng.usize(..shared.case.windows.len());
+        let window = shared.case.last_stage(rng.usize(..shared.case.windows.len()));
+        if shared.case.kit == Kit::Full && one_in(rng, 6) {
+            return match rng.u32(..10) {
+                #[cfg(feature = "tokio")]
+                0 if !shared.limits.is_empty() => {
+                    shared.pause(rng.usize(..shared.limits.len()), rng.u64(..8));
+                }
+                0..3 => self.guests.come_or_go(rng),
+                _ => self.let_time_pass(3),
+            };
+        }
         let is_head_of_chain = shared.case.downstream(window).is_some();
         let order = match rng.u32(..100) {
             0..30 if shared.case.theme == Theme::Brittle => return self.try_briefly(window),
@@ -96,7 +58,7 @@ impl<'a> Director<'a> {
             42..58 => return shared.lock().release_any(),
             58..61 => return shared.lock().feed_any(),
             61..63 => return shared.lock().fire_any(),
-            63..67 => return self.let_time_pass(),
+            63..67 => return self.let_time_pass(5),
             67..71 => return self.change_capacity(),
             71..78 => return self.guests.come_or_go(rng),
             78..84 => Order::Push { delay: None },
@@ -128,7 +90,7 @@ impl<'a> Director<'a> {
         }
     }
 
-    fn run_woken(&mut self) {
+    pub fn run_woken(&mut self) {
         let woken = self.shared.lock().woken();
         self.rng.choice(woken).into_iter().for_each(|task| self.run(task));
     }
@@ -160,8 +122,8 @@ impl<'a> Director<'a> {
         self.run(Task::Consumer(window));
     }
 
-    fn let_time_pass(&mut self) {
-        let millis = self.rng.u64(1..6);
+    pub fn let_time_pass(&mut self, most: u64) {
+        let millis = self.rng.u64(1..=most);
         runtime::advance(millis);
         let world = &mut *self.shared.lock();
         world.now += millis;
@@ -186,7 +148,7 @@ impl<'a> Director<'a> {
         assert_eq!(limit.capacity(), capacity, "the capacity is the one that was set last");
     }
 
-    fn clear_the_way(&mut self) {
+    pub fn clear_the_way(&mut self) {
         self.guests.dismiss_all();
         for limit in 0..self.shared.limits.len() {
             let capacity = self.shared.limits[limit].capacity().max(1);
@@ -195,10 +157,11 @@ impl<'a> Director<'a> {
     }
 
     /// Gives everything that waits what it needs, and has every consumer read on.
-    fn help_along(&mut self) {
+    pub fn help_along(&mut self) {
         for window in 0..self.shared.case.windows.len() {
             self.shared.lock().release_any();
             self.shared.lock().feed_any();
+            let window = self.shared.case.last_stage(window);
             // A later window that has ended reads no more, so the earlier one must be read itself.
             if self.shared.lock().done.contains(&(window + 1)) || one_in(&mut self.rng, 8) {
                 self.order(window, Order::Finish);
@@ -208,10 +171,13 @@ impl<'a> Director<'a> {
             self.run(Task::Reader(window));
             self.run(Task::Consumer(window));
         }
-        self.let_time_pass();
+        // A monitor's times can be told only if it was read just before the clock moved.
+        if self.shared.case.kit == Kit::Basic {
+            self.let_time_pass(5);
+        }
     }
 
-    fn close_all(&mut self) {
+    pub fn close_all(&mut self) {
         for window in (0..self.shared.case.windows.len()).rev() {
             self.order(window, Order::Abandon);
             self.order(window, Order::DropDriven);

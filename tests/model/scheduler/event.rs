@@ -15,10 +15,16 @@ pub enum Event {
         limit: usize,
         capacity: usize,
     },
+    #[cfg(feature = "tokio")]
+    Pause {
+        limit: usize,
+        until: u64,
+    },
     Acquires {
         guest: usize,
         limit: usize,
         weight: usize,
+        urgent: bool,
         granted: bool,
     },
     /// The guest drops its `Acquire` or its `Permit`.
@@ -28,6 +34,7 @@ pub enum Event {
     Rest {
         woken: Vec<Task>,
         in_use: Vec<usize>,
+        waiters: Vec<usize>,
     },
 }
 
@@ -48,6 +55,9 @@ pub enum Act {
     Released(usize),
     Fed,
     Fired(Signal),
+    /// The window's monitor is read, just after a `Rest`.
+    #[cfg(feature = "tokio")]
+    Shows(Box<super::clocked::Shown>),
 }
 
 /// What the code around a window does, and is told.
@@ -55,6 +65,8 @@ pub enum Act {
 pub enum Consumer {
     /// A poll of the window or of its `Driven` begins.
     Asks,
+    /// A panic has come out of that poll, or out of a turn. The next poll follows at once.
+    Catches,
     Gets(Poll<Option<Got>>),
     Enters(Mode),
     /// A poll of the `alongside` or the `Drive` begins.
@@ -85,10 +97,47 @@ pub enum Consumer {
 pub enum Work {
     Pulled(Poll<Option<Result<Item, Item>>>),
     SourceDropped,
+    /// An adapter has polled its `Staged`.
+    Staged(Poll<Option<usize>>),
+    StagedDropped,
+    /// A rule of a later stage sees an error.
+    Judged(Got),
+    Panics(Site),
     Measured(usize, Measure),
-    Made { id: usize, in_use: Vec<usize> },
-    Polled { id: usize, ready: bool },
+    /// The limit of a key is asked for.
+    KeyLimited {
+        key: usize,
+        limit: usize,
+    },
+    Made {
+        id: usize,
+        in_use: Vec<usize>,
+    },
+    Polled {
+        id: usize,
+        ready: bool,
+    },
+    /// The retry rule sees an output.
+    #[cfg(feature = "tokio")]
+    Tried {
+        id: usize,
+        tries: u32,
+        delay: Option<u64>,
+    },
     Dropped(usize),
+}
+
+/// Where a panic begins, and on which item.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Site {
+    Source,
+    Measure(usize),
+    KeyLimit,
+    /// The closure that gives its gap or makes its job, after it has passed the limits.
+    Start(usize),
+    Job(usize),
+    #[cfg(feature = "tokio")]
+    Retry(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,6 +145,9 @@ pub enum Measure {
     Key,
     Memory,
     Weight(usize),
+    #[cfg(feature = "tokio")]
+    Gap,
+    Priority,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,9 +166,19 @@ pub enum Mode {
 /// An item of a stream. `label` is the id of an outcome.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Got {
-    Output { id: usize, label: Option<usize> },
-    Cancelled { label: usize },
+    Output {
+        id: usize,
+        label: Option<usize>,
+    },
+    Cancelled {
+        label: usize,
+    },
     Interrupted(Interrupted),
+    /// The outcome that stands for the interruption of an earlier stage.
+    Relayed {
+        why: Interrupted,
+        label: usize,
+    },
 }
 
 impl From<Consumer> for Act {

@@ -8,6 +8,7 @@ use futures::FutureExt;
 use futures_inflight::{Acquire, Permit};
 
 use super::event::{Event, Task};
+use super::extras::Kit;
 use super::world::Shared;
 
 const MOST_GUESTS: usize = 3;
@@ -18,7 +19,7 @@ pub struct Guests {
 }
 
 enum Guest {
-    Waits { acquire: Acquire, limit: usize, weight: usize },
+    Waits { acquire: Acquire, limit: usize, weight: usize, urgent: bool },
     Holds { _permit: Permit },
 }
 
@@ -34,20 +35,22 @@ impl Guests {
         } else if let Some(limit) = rng.choice(0..self.shared.limits.len()) {
             let weight = self.shared.case.weight(rng);
             let acquire = self.shared.limits[limit].acquire(weight);
-            self.present.insert(guest, Guest::Waits { acquire, limit, weight });
+            let urgent = self.shared.case.kit == Kit::Full && rng.bool();
+            let acquire = if urgent { acquire.urgent() } else { acquire };
+            self.present.insert(guest, Guest::Waits { acquire, limit, weight, urgent });
             let waker = self.shared.lock().run(Task::Guest(guest));
             self.poll(guest, &waker);
         }
     }
 
     pub fn poll(&mut self, guest: usize, waker: &Waker) {
-        let Some(Guest::Waits { acquire, limit, weight }) = self.present.get_mut(&guest) else {
+        let Some(Guest::Waits { acquire, limit, weight, urgent }) = self.present.get_mut(&guest)
+        else {
             return;
         };
-        let (answer, limit, weight) =
-            (acquire.poll_unpin(&mut Context::from_waker(waker)), *limit, *weight);
-        let granted = answer.is_ready();
-        self.shared.lock().record(Event::Acquires { guest, limit, weight, granted });
+        let answer = acquire.poll_unpin(&mut Context::from_waker(waker));
+        let (limit, weight, urgent, granted) = (*limit, *weight, *urgent, answer.is_ready());
+        self.shared.lock().record(Event::Acquires { guest, limit, weight, urgent, granted });
         _ = answer.map(|_permit| self.present.insert(guest, Guest::Holds { _permit }));
     }
 

@@ -5,16 +5,25 @@
 //! [`event`], and after each step [`check`] reads the log. It predicts which item starts, who stands
 //! in which line, and what each stream gives. Whatever could move must have a wake pending.
 //!
+//! A second set of cases adds the [`extras`]: rates, pauses, urgent acquires, gaps, priorities,
+//! retries, monitors, panics, and a [`pipeline`] of stages.
+//!
 //! A failure prints its case, its log and its seed.
 
 mod actors;
 mod case;
 mod check;
+#[cfg(feature = "tokio")]
+mod clocked;
 mod consumer;
 mod coverage;
 mod director;
 mod event;
+mod extras;
 mod guests;
+mod options;
+mod pipeline;
+mod play;
 mod scope;
 mod subject;
 mod theme;
@@ -22,17 +31,25 @@ mod world;
 
 use crate::seeded;
 use coverage::Coverage;
-
-const DEFAULT_CASES: u64 = 2_000;
+use extras::Kit;
 
 #[test]
 fn scheduled_windows_under_shared_limits_keep_every_rule() {
-    let cases = seeded::asked_for().unwrap_or(DEFAULT_CASES);
-    let coverage = seeded::play(cases, Coverage::default(), |seed, coverage| {
-        coverage.add(director::play(seed));
+    run(Kit::Basic, 2_000);
+}
+
+#[test]
+fn stages_rates_and_retries_among_all_the_rest_keep_every_rule() {
+    run(Kit::Full, 550);
+}
+
+fn run(kit: Kit, default_cases: u64) {
+    let cases = seeded::asked_for().unwrap_or(default_cases);
+    let coverage = seeded::play(cases, Coverage::default(), move |seed, coverage| {
+        coverage.add(play::play(seed, kit));
     });
     // A shorter run may miss the rare situations by chance.
-    if let Some(coverage) = coverage.filter(|_| cases >= DEFAULT_CASES) {
-        coverage.assert_complete();
+    if let Some(coverage) = coverage.filter(|_| cases >= default_cases) {
+        coverage.assert_complete(kit);
     }
 }

@@ -114,8 +114,10 @@ impl Scope<'_> {
 
     /// Says whether the future has returned.
     fn turn(&self, future: &mut Busy<'_>, waker: &Waker) -> bool {
-        self.shared.record(self.window, Consumer::Turns);
-        let answer = future.poll_unpin(&mut Context::from_waker(waker));
+        let answer = self.shared.catching(self.window, || {
+            self.shared.record(self.window, Consumer::Turns);
+            future.poll_unpin(&mut Context::from_waker(waker))
+        });
         let answer = answer.map_err(|fault| from_output(Err(fault)));
         self.shared.record(self.window, Consumer::Turned(answer));
         answer.is_ready()

@@ -1,15 +1,16 @@
-//! The stream under test, with its four types behind one face.
+//! The stream under test, with all its types behind one face.
 
 use std::task::{Context, Poll};
 
 use futures::future::LocalBoxFuture;
 use futures::stream::LocalBoxStream;
 use futures::{FutureExt, StreamExt};
-use futures_inflight::{InflightExt, Job, Outcome, Outcomes, Schedule, TryJob, Window};
+use futures_inflight::{InflightExt, Job, Outcome, Outcomes, Schedule, Window};
 
-use super::actors::{self, Fault, Output, Probe, Source};
+use super::actors::{Fault, Output, Probe, Source};
 use super::case::{Form, Item};
-use super::event::{Consumer, Got, Measure, Signal, Work};
+use super::event::{Consumer, Got};
+use super::options::open;
 use super::world::Shared;
 
 /// An `alongside` or a `Drive`, or the body of one.
@@ -25,16 +26,17 @@ pub trait Subject {
     fn into_waiting(self: Box<Self>) -> Vec<Item>;
 }
 
-type Make = Box<dyn FnMut(Item) -> Labelled>;
+pub type Make = Box<dyn FnMut(Item) -> Labelled>;
 type Labelled = Job<usize, Probe>;
-type Fallible = TryJob<Labelled, Fault>;
-type Items<'a> = Schedule<LocalBoxStream<'a, Item>, Item, Make, Labelled>;
-type TryItems<'a> = Schedule<Source<'a>, Item, Make, Fallible, true>;
+type Items<St, Fut, const TRY: bool> = Schedule<St, Item, Make, Fut, TRY>;
 
 /// The types have the same methods but share no trait. `$try_drive` is `drive` where there is none.
 macro_rules! subject {
-    ($type:ty, $got:ident, $try_drive:ident) => {
-        impl Subject for $type {
+    ($type:ty, $item:ty, $got:ident, $try_drive:ident) => {
+        impl<St, Fut, const TRY: bool> Subject for $type
+        where
+            Self: futures::Stream<Item = $item> + Unpin,
+        {
             fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Got>> {
                 self.poll_next_unpin(cx).map(|next| next.map($got))
             }
@@ -63,7 +65,7 @@ macro_rules! subject {
             fn push(&mut self, item: Item, delay: Option<u64>) {
                 match delay {
                     #[cfg(feature = "tokio")]
-                    Some(millis) => self.push_at(item, after(millis)),
+                    Some(millis) => self.push_at(item, super::clocked::after(millis)),
                     _ if item.id % 2 == 0 => self.extend([item]),
                     _ => self.push(item),
                 }
@@ -87,15 +89,19 @@ macro_rules! subject {
     };
 }
 
-subject!(Window<Items<'_>, Labelled, Output>, from_output, try_drive);
-subject!(Window<TryItems<'_>, Fallible, Output>, from_output, try_drive);
-subject!(Outcomes<Items<'_>, Labelled, Output, usize>, from_outcome, drive);
-subject!(Outcomes<TryItems<'_>, Fallible, Output, usize>, from_outcome, drive);
+subject!(Window<Items<St, Fut, TRY>, Fut, Output>, Output, from_output, try_drive);
+subject!(Outcomes<Items<St, Fut, TRY>, Fut, Output, usize>, Outcome<usize, Output>, from_outcome, drive);
+
+pub fn make(shared: &Shared, window: usize) -> Make {
+    let shared = shared.clone();
+    Box::new(move |item| {
+        Job::new(item.id, Probe::new(&shared, window, shared.case.cast(window, item)))
+    })
+}
 
 pub fn build<'a>(shared: &Shared, window: usize, source: Source<'a>) -> Box<dyn Subject + 'a> {
     let spec = &shared.case.windows[window];
-    let theirs = shared.clone();
-    let make: Make = Box::new(move |item| Job::new(item.id, Probe::new(&theirs, window, item)));
+    let make = make(shared, window);
     if spec.fallible {
         let window = open(shared, window, source.try_schedule(make));
         return if spec.form == Form::Plain {
@@ -112,79 +118,6 @@ pub fn build<'a>(shared: &Shared, window: usize, source: Source<'a>) -> Box<dyn 
     }
 }
 
-fn open<St, Fut: Future<Output = Output>, const TRY: bool>(
-    shared: &Shared,
-    index: usize,
-    schedule: Schedule<St, Item, Make, Fut, TRY>,
-) -> Window<Schedule<St, Item, Make, Fut, TRY>, Fut, Output> {
-    let spec = &shared.case.windows[index];
-    let schedule = limit(shared, index, schedule);
-    let mut window = match (spec.ordered, spec.fail_fast) {
-        (true, true) => schedule.buffer_ordered_failfast(spec.limit),
-        (true, false) => schedule.buffer_ordered(spec.limit),
-        (false, true) => schedule.buffer_completed(spec.limit).fail_fast(),
-        (false, false) => schedule.buffer_completed(spec.limit),
-    };
-    if let Some(backlog) = spec.backlog {
-        window = window.backlog(backlog);
-    }
-    if spec.stop_when {
-        window = window.stop_when(actors::rule(|item| item.stops));
-    }
-    if spec.drain_when {
-        window = window.drain_when(actors::rule(|item| item.drains));
-    }
-    if spec.drain_on {
-        window = window.drain_on(actors::signal(shared, index, Signal::Drain));
-    }
-    if spec.cancel_on {
-        window = window.cancel_on(actors::signal(shared, index, Signal::Cancel));
-    }
-    #[cfg(feature = "tokio")]
-    if let Some(at) = spec.deadline {
-        window = window.deadline(after(at.saturating_sub(shared.lock().now)));
-    }
-    window
-}
-
-fn limit<St, Fut: Future, const TRY: bool>(
-    shared: &Shared,
-    window: usize,
-    mut schedule: Schedule<St, Item, Make, Fut, TRY>,
-) -> Schedule<St, Item, Make, Fut, TRY> {
-    let spec = &shared.case.windows[window];
-    let measure = |what| {
-        let shared = shared.clone();
-        move |item: &Item| {
-            shared.record(window, Work::Measured(item.id, what));
-            match what {
-                Measure::Key => item.key,
-                Measure::Memory => item.memory,
-                Measure::Weight(limit) => item.weights[limit],
-            }
-        }
-    };
-    if let Some(k) = spec.per_key {
-        schedule = schedule.limit_per_key(k, measure(Measure::Key));
-    }
-    if let Some(max) = spec.memory {
-        schedule = schedule.limit_memory(max, measure(Measure::Memory));
-    }
-    for share in &spec.shares {
-        let limit = &shared.limits[share.limit];
-        schedule = match share.weighted {
-            true => schedule.limit_weighted(limit, measure(Measure::Weight(share.limit))),
-            false => schedule.limit_shared(limit),
-        };
-    }
-    spec.lookahead.into_iter().fold(schedule, Schedule::lookahead)
-}
-
-#[cfg(feature = "tokio")]
-fn after(millis: u64) -> tokio::time::Instant {
-    tokio::time::Instant::now() + std::time::Duration::from_millis(millis)
-}
-
 pub fn from_output(output: Output) -> Got {
     match output {
         Ok(item) | Err(Fault::Item(item)) => Got::Output { id: item.id, label: None },
@@ -197,7 +130,9 @@ fn from_outcome(outcome: Outcome<usize, Output>) -> Got {
         Outcome::Finished { id, output: Ok(item) | Err(Fault::Item(item)) } => {
             Got::Output { id: item.id, label: Some(id) }
         }
-        Outcome::Finished { .. } => panic!("an interruption is not the output of a job"),
+        Outcome::Finished { id, output: Err(Fault::Interrupted(why)) } => {
+            Got::Relayed { why, label: id }
+        }
         Outcome::Cancelled { id } => Got::Cancelled { label: id },
         Outcome::Interrupted(why) => Got::Interrupted(why),
     }

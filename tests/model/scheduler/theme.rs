@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-use super::case::{Feed, Form, MOST_KEYS, Spec, pick};
+use super::case::{Feed, Form, MOST_KEYS, MOST_LIMITS, MOST_WINDOWS, Share, Spec, one_in, pick};
+use super::extras::Kit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Theme {
@@ -17,10 +18,22 @@ pub enum Theme {
     Brittle,
     /// One window that soon runs dry, so that signals find it with nothing left to interrupt.
     Brief,
+    /// Busy windows that all wait for one rate.
+    Metered,
+    /// One window in completion order with few keys, for gaps, priorities and retries to meet.
+    Polite,
+    /// Two or three stages, and perhaps other windows under the same limits.
+    Piped,
 }
 
 impl Theme {
-    pub fn draw(rng: &mut Rng) -> Self {
+    pub fn draw(rng: &mut Rng, kit: Kit) -> Self {
+        if kit == Kit::Full && !one_in(rng, 3) {
+            return pick(
+                rng,
+                &[Self::Metered, Self::Polite, Self::Piped, Self::Piped, Self::Piped],
+            );
+        }
         match rng.u32(..60) {
             0 => Self::Crowded,
             1..13 => Self::Tangled,
@@ -31,10 +44,31 @@ impl Theme {
         }
     }
 
+    pub fn limits(self, rng: &mut Rng) -> usize {
+        match self {
+            Self::Mixed => pick(rng, &[1, 1, 2, 2, 2, MOST_LIMITS]),
+            Self::Metered => pick(rng, &[1, 1, 2]),
+            Self::Piped => pick(rng, &[0, 1, 1, 2]),
+            _ => pick(rng, &[0, 0, 0, 1]),
+        }
+    }
+
+    pub fn windows(self, rng: &mut Rng) -> usize {
+        match self {
+            Self::Mixed => rng.usize(1..=MOST_WINDOWS),
+            Self::Metered => rng.usize(2..=3),
+            Self::Piped => pick(rng, &[2, 2, 3, 3, MOST_WINDOWS]),
+            _ => 1,
+        }
+    }
+
     pub fn bend(self, rng: &mut Rng, spec: Spec) -> Spec {
         let script = |len| Feed::Script { len, counted: false, stalls: false };
         match self {
             Self::Mixed => spec,
+            // With a trigger in every stage, few items would get through.
+            Self::Piped if rng.bool() => spec,
+            Self::Piped => Spec { stop_when: false, drain_when: false, deadline: None, ..spec },
             Self::Crowded => {
                 Spec { feed: script(rng.usize(30..70)), keys: rng.usize(2..=MOST_KEYS), ..spec }
             }
@@ -69,6 +103,21 @@ impl Theme {
             Self::Brittle => {
                 Spec { form: Form::Plain, fail_fast: true, per_key: None, memory: None, ..spec }
             }
+            Self::Metered => {
+                let mut shares = vec![Share { limit: 0, weighted: one_in(rng, 3) }];
+                shares.extend(spec.shares.iter().filter(|share| share.limit != 0));
+                rng.shuffle(&mut shares);
+                let feed = script(rng.usize(5..12));
+                Spec { feed, limit: 8, per_key: None, memory: None, shares, ..spec }
+            }
+            Self::Polite => Spec {
+                feed: script(rng.usize(5..12)),
+                ordered: false,
+                per_key: Some(rng.usize(1..3)),
+                fail_fast: false,
+                stop_when: false,
+                ..spec
+            },
         }
     }
 }

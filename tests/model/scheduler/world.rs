@@ -1,6 +1,7 @@
 //! The state that the actors share, and the ways to change it from outside the windows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Wake, Waker};
@@ -9,13 +10,16 @@ use fastrand::Rng;
 use futures_inflight::SharedLimit;
 
 use super::case::{Case, Item, one_in};
-use super::event::{Act, Event, Signal, Task};
+use super::event::{Act, Consumer, Event, Signal, Site, Task, Work};
 
 /// A schedule's closures must be `Send`, hence the lock. One thread does everything.
 #[derive(Clone)]
 pub struct Shared {
     pub case: Arc<Case>,
     pub limits: Arc<[SharedLimit]>,
+    /// By window.
+    #[cfg(feature = "tokio")]
+    pub monitors: Arc<BTreeMap<usize, futures_inflight::Monitor>>,
     world: Arc<Mutex<World>>,
 }
 
@@ -34,6 +38,10 @@ pub struct World {
     pub listeners: BTreeMap<(usize, Signal), Waker>,
     /// The windows whose streams have given `None`, or that are gone.
     pub done: BTreeSet<usize>,
+    /// The windows that have had their panic.
+    wrecked: BTreeSet<usize>,
+    /// How many polls are under way that would catch a panic.
+    catchers: usize,
 }
 
 #[derive(Default)]
@@ -47,9 +55,22 @@ impl Wake for Flag {
 
 impl Shared {
     pub fn new(case: Case, rng: Rng) -> Self {
-        let limits = case.capacities.iter().map(|&capacity| SharedLimit::new(capacity)).collect();
-        let world = World { rng, ..World::default() };
-        Self { case: Arc::new(case), limits, world: Arc::new(Mutex::new(world)) }
+        let limit = |(&capacity, period): (&usize, &Option<u64>)| match *period {
+            #[cfg(feature = "tokio")]
+            Some(period) => SharedLimit::rate(capacity, super::clocked::duration(period)),
+            _ => SharedLimit::new(capacity),
+        };
+        Self {
+            limits: case.capacities.iter().zip(&case.periods).map(limit).collect(),
+            #[cfg(feature = "tokio")]
+            monitors: {
+                let monitored =
+                    (0..case.windows.len()).filter(|&it| case.windows[it].extras.monitored);
+                Arc::new(monitored.map(|window| (window, Default::default())).collect())
+            },
+            world: Arc::new(Mutex::new(World { rng, ..World::default() })),
+            case: Arc::new(case),
+        }
     }
 
     /// The log must still be readable after a failure, so poison means nothing.
@@ -64,11 +85,47 @@ impl Shared {
     pub fn item(&self, window: usize) -> Item {
         let world = &mut *self.lock();
         world.items += 1;
-        self.case.item(&mut world.rng, window, world.items)
+        self.case.cast(window, self.case.item(&mut world.rng, window, world.items))
+    }
+
+    /// Panics now and then, if the window is one that should.
+    pub fn may_panic(&self, window: usize, site: Site) {
+        if self.case.windows[window].extras.panics && self.lock().draws_panic(window) {
+            self.record(window, Work::Panics(site));
+            // Unlike `panic!`, this prints nothing.
+            resume_unwind(Box::new(site));
+        }
+    }
+
+    /// Polls again for as long as a poll ends in a panic that the case has asked for.
+    pub fn catching<T>(&self, window: usize, mut poll: impl FnMut() -> T) -> T {
+        loop {
+            self.lock().catchers += 1;
+            let answer = catch_unwind(AssertUnwindSafe(&mut poll));
+            self.lock().catchers -= 1;
+            match answer {
+                Ok(answer) => return answer,
+                Err(payload) if payload.is::<Site>() => self.record(window, Consumer::Catches),
+                Err(payload) => resume_unwind(payload),
+            }
+        }
+    }
+
+    pub fn mark_done(&self, window: usize) {
+        self.lock().done.extend(self.case.stages(window));
     }
 
     pub fn in_use(&self) -> Vec<usize> {
         self.limits.iter().map(SharedLimit::in_use).collect()
+    }
+
+    /// Logs all that can be seen from outside between two steps.
+    pub fn rest(&self) {
+        let waiters = self.limits.iter().map(SharedLimit::waiters).collect();
+        let (in_use, woken) = (self.in_use(), self.lock().woken());
+        self.lock().record(Event::Rest { woken, in_use, waiters });
+        #[cfg(feature = "tokio")]
+        self.read_monitors();
     }
 
     /// Records `act` when the guard is dropped.
@@ -113,6 +170,10 @@ impl World {
         }
         flag.0.store(false, Relaxed);
         flag.clone().into()
+    }
+
+    fn draws_panic(&mut self, window: usize) -> bool {
+        self.catchers > 0 && one_in(&mut self.rng, 10) && self.wrecked.insert(window)
     }
 
     /// Has the task polled again, though no window asked for that.

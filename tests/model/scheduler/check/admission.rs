@@ -1,8 +1,7 @@
-//! What a window's own limits allow: which item is next, whether it fits, and whether to pull.
+//! What a window's own limits allow: whether the next item fits, and whether to pull.
 
 use super::batch::{Batch, State};
 use super::line::Need;
-use crate::scheduler::case::MOST_KEYS;
 
 const DEFAULT_LOOKAHEAD: usize = 1024;
 
@@ -11,17 +10,6 @@ impl Batch<'_> {
     pub fn span(&self) -> usize {
         let default = if self.spec.ordered { self.spec.limit.saturating_mul(16) } else { 0 };
         self.limit.saturating_add(self.spec.backlog.unwrap_or(default))
-    }
-
-    /// Of the waiting items whose key has room, the one with the lowest position.
-    pub fn next(&self) -> Option<usize> {
-        let mut running = [0; MOST_KEYS];
-        for entry in &self.entries {
-            running[entry.item.key] += usize::from(entry.state == State::Running);
-        }
-        let per_key = self.spec.per_key.unwrap_or(usize::MAX);
-        let mut entries = self.entries.iter().take(self.barrier);
-        entries.position(|entry| entry.state == State::Waiting && running[entry.item.key] < per_key)
     }
 
     pub fn has_room(&self) -> bool {
@@ -42,6 +30,23 @@ impl Batch<'_> {
         })
     }
 
+    /// Whether memory would let the item start once the consumer had taken all that it can.
+    #[cfg(feature = "tokio")]
+    pub fn would_fit_without_outputs(&self, position: usize) -> bool {
+        let ready = self.deliverable.iter().filter_map(|&(_, position)| position);
+        let freed: Vec<_> = ready.chain(self.in_hand).collect();
+        let kept = self
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(at, it)| it.outstanding && !freed.contains(at));
+        let kept: Vec<_> = kept.map(|(_, entry)| entry.item.memory as u128).collect();
+        let needed = kept.iter().sum::<u128>() + self.entries[position].item.memory as u128;
+        self.spec.memory.is_some_and(|max| needed <= max as u128)
+            || kept.is_empty()
+            || self.spec.ordered && position == self.oldest + freed.len()
+    }
+
     /// The item that nothing but a shared limit could keep from starting.
     pub fn candidate(&self) -> Option<usize> {
         self.next().filter(|&position| {
@@ -59,12 +64,15 @@ impl Batch<'_> {
         self.is_source_open()
             && self.has_room()
             && self.is_in_reach(self.entries.len())
-            && self.next().is_none()
+            && (self.spec.extras.prioritized || self.next().is_none())
     }
 
     pub fn may_pull(&self) -> bool {
-        self.wants_more()
-            && self.waiting().count() < self.spec.lookahead.unwrap_or(DEFAULT_LOOKAHEAD)
+        self.wants_more() && !self.is_lookahead_full()
+    }
+
+    pub fn is_lookahead_full(&self) -> bool {
+        self.waiting().count() >= self.spec.lookahead.unwrap_or(DEFAULT_LOOKAHEAD)
     }
 
     /// What the item takes from each shared limit, in the order of naming.

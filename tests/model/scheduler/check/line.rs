@@ -1,8 +1,10 @@
-//! The shared limits: what is in use, who waits in which line, and who may be served.
+//! The shared limits: who waits in which line, and who may be served.
 
 use std::collections::BTreeMap;
 
-use crate::scheduler::coverage::{Reached, Situation};
+use super::supply::Supply;
+use crate::scheduler::case::Case;
+use crate::scheduler::coverage::Reached;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Need {
@@ -13,7 +15,13 @@ pub struct Need {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Party {
     Window(usize),
-    Guest(usize),
+    Guest { guest: usize, urgent: bool },
+}
+
+impl Party {
+    pub fn is_urgent(self) -> bool {
+        matches!(self, Self::Guest { urgent: true, .. })
+    }
 }
 
 /// Held from the first refusal until the waiter is served or gone.
@@ -26,20 +34,22 @@ struct Place {
 
 #[derive(Debug)]
 pub struct Lines {
-    pub capacities: Vec<usize>,
-    pub in_use: Vec<usize>,
+    pub supplies: Vec<Supply>,
     places: BTreeMap<Party, Place>,
-    refusals: usize,
+    arrivals: usize,
+    /// When a window took from a rate while others stood in its line.
+    served_at: BTreeMap<(Party, usize), u64>,
     pub reached: Reached,
 }
 
 impl Lines {
-    pub fn new(capacities: &[usize]) -> Self {
+    pub fn new(case: &Case) -> Self {
+        let limits = case.capacities.iter().zip(&case.periods);
         Self {
-            capacities: capacities.to_vec(),
-            in_use: vec![0; capacities.len()],
+            supplies: limits.map(|(&capacity, &period)| Supply::new(capacity, period)).collect(),
+            served_at: BTreeMap::new(),
             places: BTreeMap::new(),
-            refusals: 0,
+            arrivals: 0,
             reached: Reached::new(),
         }
     }
@@ -49,26 +59,83 @@ impl Lines {
         needs.iter().position(|&need| !self.fits(need, self.reserved(party, need.limit)))
     }
 
-    fn fits(&self, Need { limit, weight }: Need, reserved: u128) -> bool {
-        let (capacity, in_use) = (self.capacities[limit], self.in_use[limit]);
-        // One who takes nothing can take nothing from an earlier waiter.
-        let taken = in_use as u128 + if weight == 0 { 0 } else { reserved };
-        capacity > 0 && (taken == 0 || taken + weight as u128 <= capacity as u128)
+    /// The first of `needs` that cannot be served now, if those who came with `party` are ahead of it.
+    pub fn obstacle(&self, party: Party, needs: &[Need]) -> Option<usize> {
+        needs.iter().position(|&need| !self.fits(need, self.weight_before(party, need.limit, true)))
+    }
+
+    /// Whether the lines that `party` stands in depend on the order of those who came together.
+    pub fn is_in_doubt(&self, party: Party, needs: &[Need]) -> bool {
+        let last = |refusal: Option<usize>| refusal.or(needs.len().checked_sub(1));
+        self.peers(party).next().is_some()
+            && last(self.refusal(party, needs)) != last(self.obstacle(party, needs))
+    }
+
+    /// Whether each of those who came together would be served if it were the first. One of them is.
+    pub fn is_tie_served(&self, party: Party) -> bool {
+        let is_served = |it| self.stands(it) && self.refusal(it, self.of(it)).is_none();
+        is_served(party) && self.peers(party).all(|peer| is_served(peer) || !self.stands(peer))
+    }
+
+    /// The others of the same seniority.
+    fn peers(&self, party: Party) -> impl Iterator<Item = Party> {
+        let own = self.rank(party);
+        self.places.keys().copied().filter(move |&other| other != party && self.rank(other) == own)
+    }
+
+    /// Those who wait for a rate that `party` has just taken from.
+    pub fn waiters_after_turn(&self, party: Party, need: &Need) -> impl Iterator<Item = Party> {
+        let is_served =
+            self.served_at.get(&(party, need.limit)) == Some(&self.supplies[need.limit].now);
+        self.waiters(need.limit).take_while(move |_| is_served)
+    }
+
+    pub fn fits(&self, need: Need, reserved: u128) -> bool {
+        self.supplies[need.limit].fits(need.weight, reserved)
+    }
+
+    pub fn in_use(&self) -> Vec<usize> {
+        self.supplies.iter().map(|supply| supply.in_use).collect()
+    }
+
+    pub fn waiters(&self, limit: usize) -> impl Iterator<Item = Party> {
+        let is_there = move |place: &Place| place.lines.iter().any(|need| need.limit == limit);
+        self.places.iter().filter(move |(_, place)| is_there(place)).map(|(&party, _)| party)
     }
 
     /// What the waiters ahead of `party` need of `limit`.
-    fn reserved(&self, party: Party, limit: usize) -> u128 {
-        let lines = self.seniors(party).flat_map(|place| &place.lines);
-        lines.filter(|need| need.limit == limit).map(|need| need.weight as u128).sum()
+    pub fn reserved(&self, party: Party, limit: usize) -> u128 {
+        self.weight_before(party, limit, false)
     }
 
-    fn seniors(&self, party: Party) -> impl Iterator<Item = &Place> {
-        let own = self.places.get(&party).map_or(usize::MAX, |place| place.seniority);
-        self.places.values().filter(move |place| place.seniority < own)
+    fn weight_before(&self, party: Party, limit: usize, counts_peers: bool) -> u128 {
+        let (own, mut weight) = (self.rank(party), 0);
+        for (&other, place) in &self.places {
+            let rank = (!other.is_urgent(), place.seniority);
+            if other != party && (rank < own || counts_peers && rank == own) {
+                let need = place.lines.iter().find(|need| need.limit == limit);
+                weight += need.map_or(0, |need| need.weight as u128);
+            }
+        }
+        weight
+    }
+
+    /// The lower stands further ahead.
+    fn rank(&self, party: Party) -> (bool, usize) {
+        (!party.is_urgent(), self.places.get(&party).map_or(usize::MAX, |place| place.seniority))
+    }
+
+    /// Whether somebody who would be ahead of `party` is letting others pass.
+    pub fn has_absent_senior(&self, party: Party) -> bool {
+        self.places.keys().any(|&other| self.rank(other) < self.rank(party) && !self.stands(other))
     }
 
     pub fn of(&self, party: Party) -> &[Need] {
         self.places.get(&party).map_or(&[], |place| &place.lines)
+    }
+
+    pub fn has_stepped_aside(&self, party: Party) -> bool {
+        self.places.contains_key(&party) && !self.stands(party)
     }
 
     pub fn stands(&self, party: Party) -> bool {
@@ -79,22 +146,30 @@ impl Lines {
     /// to leave one.
     pub fn is_called(&self, party: Party) -> Option<bool> {
         let lines = self.of(party);
-        let last = lines.len().checked_sub(1)?;
-        Some(self.refusal(party, lines) != Some(last))
+        let (last, earlier) = lines.split_last()?;
+        let refuses = |need: &Need| self.obstacle(party, &[*need]).is_some();
+        // What the clock takes from an earlier limit, a waiter need not see until the last is ready.
+        let is_sent_back =
+            earlier.iter().any(|it| refuses(it) && !self.supplies[it.limit].is_timed());
+        Some(!refuses(last) || is_sent_back || self.is_tie_served(party))
     }
 
     pub fn called_guests(&self) -> impl Iterator<Item = usize> {
         self.places.keys().filter_map(|&party| match party {
-            Party::Guest(guest) if self.is_called(party) == Some(true) => Some(guest),
+            Party::Guest { guest, .. } if self.is_called(party) == Some(true) => Some(guest),
             _ => None,
         })
+    }
+
+    /// Those who are first refused from now on are behind all who have been so far.
+    pub fn begin_arrivals(&mut self) {
+        self.arrivals += 1;
     }
 
     /// `party` was refused the last of `lines`.
     pub fn stand(&mut self, party: Party, lines: &[Need]) {
         self.note_refusal(party, lines);
-        self.refusals += 1;
-        let new = Place { seniority: self.refusals, lines: Vec::new() };
+        let new = Place { seniority: self.arrivals, lines: Vec::new() };
         self.places.entry(party).or_insert(new).lines = lines.to_vec();
     }
 
@@ -110,43 +185,16 @@ impl Lines {
         let refusal = self.refusal(party, needs).map(|index| needs[index]);
         assert_eq!(refusal, None, "nobody passes a limit, or takes what an earlier waiter needs");
         needs.iter().for_each(|&need| self.note_service(party, need));
-        needs.iter().for_each(|need| self.in_use[need.limit] += need.weight);
+        needs.iter().for_each(|need| self.supplies[need.limit].take(need.weight));
         self.leave(party);
+        for &Need { limit, .. } in needs.iter().filter(|_| matches!(party, Party::Window(_))) {
+            if self.supplies[limit].is_rate() && self.waiters(limit).next().is_some() {
+                self.served_at.insert((party, limit), self.supplies[limit].now);
+            }
+        }
     }
 
     pub fn give_back(&mut self, needs: &[Need]) {
-        needs.iter().for_each(|need| self.in_use[need.limit] -= need.weight);
-    }
-
-    fn note_refusal(&mut self, party: Party, lines: &[Need]) {
-        use Situation::*;
-        let need = lines[lines.len() - 1];
-        let (capacity, in_use) = (self.capacities[need.limit], self.in_use[need.limit]);
-        let before = self.of(party);
-        let situations = [
-            (Paused, capacity == 0 && need.weight == 0),
-            (CapacityBelowUse, capacity > 0 && in_use > capacity),
-            (HugeWeightsAddedUp, in_use.checked_add(need.weight).is_none()),
-            (HeldBackForEarlier, self.fits(need, 0)),
-            (StoodInLaterLine, lines.len() > 1),
-            (LeftLaterLine, lines.len() < before.len()),
-            (NeedChangedInLine, before.first().is_some_and(|&first| first != lines[0])),
-        ];
-        self.reached.extend(situations.into_iter().filter_map(|(it, is)| is.then_some(it)));
-    }
-
-    fn note_service(&mut self, party: Party, need: Need) {
-        use Situation::*;
-        let reserved = self.reserved(party, need.limit);
-        let is_back = self.places.get(&party).is_some_and(|place| place.lines.is_empty());
-        let as_newcomer = self.reserved(Party::Guest(usize::MAX), need.limit);
-        let situations = [
-            (HeavierThanCapacity, need.weight > self.capacities[need.limit]),
-            (WeightlessPassed, need.weight == 0 && reserved > self.capacities[need.limit] as u128),
-            (StartedBesideEarlier, need.weight > 0 && reserved > 0),
-            (PassedOneWhoWasAway, self.seniors(party).any(|place| place.lines.is_empty())),
-            (SeniorityKept, is_back && !self.fits(need, as_newcomer)),
-        ];
-        self.reached.extend(situations.into_iter().filter_map(|(it, is)| is.then_some(it)));
+        needs.iter().for_each(|need| self.supplies[need.limit].give_back(need.weight));
     }
 }

@@ -1,30 +1,47 @@
 //! Reads the log, and fails at the first event that the rules do not allow.
 //!
-//! [`batch`], [`admission`] and [`line`] are the model. [`work`] holds against it what a window did,
-//! [`turns`] what it answered, and [`rest`] what it left undone.
+//! The model of a window is [`batch`], with [`keys`], [`admission`], [`ending`] and [`delivery`], and
+//! that of the limits is [`line`] and [`supply`]. Against it, [`work`] holds what a window did,
+//! [`answers`] and [`counts`] what it said, and [`turns`] and [`rest`] what it left undone.
 
 mod admission;
+mod answers;
 mod batch;
+#[cfg(feature = "tokio")]
+mod causes;
+mod counts;
+mod delivery;
+mod ending;
+mod keys;
 mod line;
+#[cfg(feature = "tokio")]
+mod monitor;
+mod noted;
+mod panics;
+mod queueing;
 mod rest;
+mod seen;
+mod stages;
+mod supply;
 mod turns;
 mod work;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use futures_inflight::End;
+use std::collections::BTreeMap;
 
 use super::coverage::{Reached, Situation};
-use super::event::{Act, Event, Measure, Mode, Signal, Task};
+use super::event::{Act, Event, Task};
 use super::world::Shared;
 use batch::Batch;
 use line::{Lines, Need, Party};
+use seen::Seen;
 
 pub struct Checker<'a> {
     shared: &'a Shared,
     events_read: usize,
     now: u64,
     task: Task,
+    /// As of the last rest.
+    woken: Vec<Task>,
     windows: Vec<Watched<'a>>,
     lines: Lines,
     permits: BTreeMap<usize, Need>,
@@ -39,40 +56,6 @@ struct Watched<'a> {
     seen: Seen,
 }
 
-#[derive(Default)]
-struct Seen {
-    /// The `alongside` or `Drive` under way, and the task that polled it last.
-    mode: Option<Mode>,
-    driver: Option<Task>,
-    has_body: bool,
-    body_finished: bool,
-    has_driven: bool,
-    /// The task that waits for the next item.
-    reader: Option<Task>,
-    /// Whether a turn is under way, and whether it is one that can hand over an item.
-    turn: Option<bool>,
-    /// Polls of the source and of jobs in this turn.
-    effort: usize,
-    /// A trigger that holds unless the next poll of the source finds it ended.
-    unconfirmed: Option<End>,
-    signals: BTreeSet<Signal>,
-    is_spared: bool,
-    fell_due_unseen: bool,
-    pulled: usize,
-    source_waits: bool,
-    source_dropped: bool,
-    measured: BTreeSet<(usize, Measure)>,
-    /// The jobs that were made and not yet dropped, and those among them that are owed a poll.
-    alive: BTreeSet<usize>,
-    released: BTreeSet<usize>,
-    yielded: BTreeSet<usize>,
-    unpolled: Option<usize>,
-    /// The items handed over, and the least that any `size_hint` has promised in all.
-    handed_over: usize,
-    promised: usize,
-    is_gone: bool,
-}
-
 impl<'a> Checker<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         let watch = |spec| Watched { batch: Batch::new(spec), seen: Seen::default() };
@@ -81,8 +64,9 @@ impl<'a> Checker<'a> {
             events_read: 0,
             now: 0,
             task: Task::Consumer(0),
+            woken: Vec::new(),
             windows: shared.case.windows.iter().map(watch).collect(),
-            lines: Lines::new(&shared.case.capacities),
+            lines: Lines::new(&shared.case),
             permits: BTreeMap::new(),
             reached: Reached::new(),
             has_lost_track: false,
@@ -116,27 +100,44 @@ impl<'a> Checker<'a> {
             Event::Runs(task) => self.switch_to(task),
             Event::Clock(now) => {
                 self.now = now;
+                self.lines.supplies.iter_mut().for_each(|supply| supply.advance(now));
                 for Watched { batch, seen } in &mut self.windows {
                     seen.fell_due_unseen |= batch.admit_due(now);
                 }
             }
-            Event::Capacity { limit, capacity } => self.lines.capacities[limit] = capacity,
-            Event::Acquires { guest, limit, weight, granted } => {
-                self.acquires(guest, Need { limit, weight }, granted);
+            Event::Capacity { limit, capacity } => self.lines.supplies[limit].capacity = capacity,
+            #[cfg(feature = "tokio")]
+            Event::Pause { limit, until } => {
+                let is_shorter = self.lines.supplies[limit].pause(until);
+                self.note(Situation::ShorterPauseIgnored, is_shorter && until > self.now);
+            }
+            Event::Acquires { guest, limit, weight, urgent, granted } => {
+                self.acquires(Party::Guest { guest, urgent }, Need { limit, weight }, granted);
+                self.permits.extend(granted.then_some((guest, Need { limit, weight })));
             }
             Event::Leaves(guest) => {
-                self.note(Situation::GuestGaveUp, self.lines.stands(Party::Guest(guest)));
-                self.lines.leave(Party::Guest(guest));
+                for party in [false, true].map(|urgent| Party::Guest { guest, urgent }) {
+                    self.note(Situation::GuestGaveUp, self.lines.stands(party));
+                    self.lines.leave(party);
+                }
                 self.lines.give_back(self.permits.remove(&guest).as_slice());
             }
             Event::Window(window, ref act) => match *act {
                 Act::Consumer(ref act) => self.consumer(window, act),
-                Act::Work(ref work) => self.work(window, work),
+                Act::Work(ref work) => {
+                    self.work(window, work);
+                    self.follow_through(window);
+                }
                 Act::Released(id) => _ = self.windows[window].seen.released.insert(id),
                 Act::Fed => self.windows[window].seen.source_waits = false,
                 Act::Fired(signal) => _ = self.windows[window].seen.signals.insert(signal),
+                #[cfg(feature = "tokio")]
+                Act::Shows(ref shown) => self.shows(window, shown),
             },
-            Event::Rest { ref woken, ref in_use } => self.rest(woken, in_use),
+            Event::Rest { ref woken, ref in_use, ref waiters } => {
+                self.woken.clone_from(woken);
+                self.rest(woken, in_use, waiters);
+            }
         }
     }
 
@@ -145,17 +146,18 @@ impl<'a> Checker<'a> {
         self.task = task;
         for Watched { seen, .. } in &mut self.windows {
             seen.reader.take_if(|reader| *reader == task);
+            #[cfg(feature = "tokio")]
+            seen.watch.poller.take_if(|poller| *poller == task);
         }
     }
 
-    fn acquires(&mut self, guest: usize, need: Need, granted: bool) {
-        let party = Party::Guest(guest);
+    fn acquires(&mut self, party: Party, need: Need, granted: bool) {
         if granted {
             self.note(Situation::GuestServedAfterWait, self.lines.stands(party));
             self.lines.take(party, &[need]);
-            self.permits.insert(guest, need);
         } else {
             assert!(self.lines.refusal(party, &[need]).is_some(), "acquire waits only if it must");
+            self.lines.begin_arrivals();
             self.lines.stand(party, &[need]);
         }
     }

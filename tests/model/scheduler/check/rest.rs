@@ -1,6 +1,6 @@
-//! What must hold between steps: the counts are true, and whatever could move has a wake pending.
+//! What must hold between steps: what is over is dropped, and whatever could move has a wake pending.
 
-use futures_inflight::{End, Interrupted, Report};
+use futures_inflight::End;
 
 use super::batch::State;
 use super::line::Party;
@@ -10,9 +10,17 @@ use crate::scheduler::coverage::Situation;
 use crate::scheduler::event::{Mode, Task};
 
 impl Checker<'_> {
-    pub(super) fn rest(&mut self, woken: &[Task], in_use: &[usize]) {
-        assert_eq!(in_use, self.lines.in_use, "in_use is the weight of the jobs and the permits");
+    pub(super) fn rest(&mut self, woken: &[Task], in_use: &[usize], waiters: &[usize]) {
+        assert_eq!(in_use, self.lines.in_use(), "in_use is the weight that has not come back");
+        for (limit, &waiters) in waiters.iter().enumerate() {
+            if waiters != self.lines.waiters(limit).count() && self.awaits_second_look(woken) {
+                self.has_lost_track = true;
+                return;
+            }
+            assert_eq!(waiters, self.lines.waiters(limit).count(), "waiters counts who is in line");
+        }
         for window in 0..self.windows.len() {
+            self.windows[window].seen.was_crossed = false;
             self.check_drops(window);
             self.check_wakes(window, woken);
             let Watched { batch, seen } = &self.windows[window];
@@ -24,12 +32,20 @@ impl Checker<'_> {
         }
     }
 
+    /// Whether one stage may have moved another in the lines, which is woken but has not seen it yet.
+    fn awaits_second_look(&self, woken: &[Task]) -> bool {
+        let last = self.shared.case.last_stage(0);
+        self.stages(last).any(|stage| self.windows[stage].seen.was_crossed)
+            && self.is_turned_soon(Some(last), woken)
+    }
+
     fn check_drops(&self, window: usize) {
         let Watched { batch, seen } = &self.windows[window];
         let running = if seen.is_gone { 0 } else { batch.count(State::Running) };
         assert_eq!(seen.alive.len(), running, "a job that is over is dropped at once");
         let is_stopped = seen.is_gone || batch.end.is_some_and(|end| end != End::Exhausted);
-        assert!(seen.source_dropped || !is_stopped, "a trigger drops the source");
+        let is_stage = batch.spec.feed == Feed::Stage(None);
+        assert!(seen.source_dropped || is_stage || !is_stopped, "a trigger drops the source");
     }
 
     fn check_wakes(&mut self, window: usize, woken: &[Task]) {
@@ -40,7 +56,7 @@ impl Checker<'_> {
         // A `Driven` may be left unread at any time, so a `Drive` cannot rely on its reader.
         let turner = if seen.mode.is_some() { seen.driver } else { reader };
         if let Some(task) = turner.filter(|task| !woken.contains(task) && !is_relayed) {
-            let reason = self.reason_to_turn(window);
+            let reason = self.stages(window).find_map(|stage| self.reason_to_turn(stage));
             assert_eq!(reason, None, "{task:?} sleeps, though window {window} could move");
             let must_fail = seen.mode == Some(Mode::TryDrive) && batch.untaken_error().is_some();
             assert!(!must_fail, "{task:?} sleeps, though its try_drive has failed");
@@ -87,7 +103,9 @@ impl Checker<'_> {
         } else if self.could_pull(window) || batch.may_pull() && self.upstream_has_answer(window) {
             Some("the source has something")
         } else if let Some(is_called) = self.lines.is_called(Party::Window(window)) {
-            is_called.then_some("its place in the lines has changed")
+            let has_other_item =
+                !self.needs(window).starts_with(self.lines.of(Party::Window(window)));
+            (is_called || has_other_item).then_some("its place in the lines has changed")
         } else {
             batch.candidate().map(|_| "an item can start, or should stand in line")
         }
@@ -95,14 +113,17 @@ impl Checker<'_> {
 
     pub(super) fn could_pull(&self, window: usize) -> bool {
         let Watched { batch, seen } = &self.windows[window];
-        !seen.source_waits && batch.may_pull()
+        let may_have_more = match batch.spec.feed {
+            Feed::Stage(None) => self.has_answer(window - 1),
+            Feed::Stage(Some(_)) => !seen.source_waits || self.has_answer(window - 1),
+            _ => !seen.source_waits,
+        };
+        may_have_more && batch.may_pull()
     }
 
     pub(super) fn could_start(&self, window: usize) -> bool {
         let batch = &self.windows[window].batch;
-        let is_served =
-            |next| self.lines.refusal(Party::Window(window), &batch.needs(next)).is_none();
-        batch.candidate().is_some_and(is_served)
+        batch.candidate().is_some() && !self.lines.stands(Party::Window(window))
     }
 
     fn upstream_has_answer(&self, window: usize) -> bool {
@@ -112,46 +133,5 @@ impl Checker<'_> {
     fn has_answer(&self, window: usize) -> bool {
         let batch = &self.windows[window].batch;
         !batch.deliverable.is_empty() || !batch.is_live()
-    }
-
-    pub(super) fn inspect(&mut self, window: usize, report: Report, hint: (usize, Option<usize>)) {
-        let Watched { batch, seen } = &mut self.windows[window];
-        let [waiting, running, finished, cancelled] =
-            [State::Waiting, State::Running, State::Finished, State::Cancelled]
-                .map(|state| batch.count(state));
-        assert_eq!(report.waiting, waiting + batch.delayed.len(), "the report counts who waits");
-        assert_eq!(
-            [report.started, report.running as u64, report.finished, report.cancelled],
-            [running + finished + cancelled, running, finished, cancelled].map(|it| it as u64),
-            "the report counts the started, running, finished and cancelled jobs"
-        );
-        assert_eq!(
-            (report.peak_running, report.peak_outstanding),
-            (batch.peak_running, batch.peak_outstanding),
-            "the report gives the peaks"
-        );
-        assert_eq!(report.end, batch.end, "the report names the end when it comes");
-
-        seen.promised = seen.promised.max(seen.handed_over + hint.0);
-        if let Some(most) = hint.1 {
-            assert!(batch.end.is_some(), "size_hint has no upper bound while a push could start");
-            let to_come = if batch.is_live() { 1 } else { 0 } + batch.deliverable.len();
-            assert!(most >= to_come, "size_hint allows for what is still to come");
-        }
-        let (end, skipped) = (batch.end, batch.skipped_an_outcome);
-        self.reached.extend(end.map(situation));
-        self.note(Situation::OutcomeSkipped, skipped);
-    }
-}
-
-fn situation(end: End) -> Situation {
-    match end {
-        End::Exhausted => Situation::Exhausted,
-        End::Failed => Situation::Failed,
-        End::Stopped => Situation::Stopped,
-        End::Drained => Situation::Drained,
-        End::Interrupted(Interrupted::Cancelled) => Situation::Cancelled,
-        End::Interrupted(Interrupted::Deadline) => Situation::Deadline,
-        _ => panic!("the model knows no {end:?}"),
     }
 }

@@ -1,0 +1,50 @@
+//! What is left after a panic, and how the next poll ends the batch.
+
+use super::batch::State;
+use super::line::Party;
+use super::{Checker, Watched};
+use crate::scheduler::coverage::Situation;
+use crate::scheduler::event::Site;
+
+impl Checker<'_> {
+    pub(super) fn panics(&mut self, window: usize, site: Site) {
+        if let Site::Start(id) = site {
+            self.mentioned(window, id);
+            let position = self.admitted(window, id);
+            self.lines.give_back(&self.windows[window].batch.needs(position));
+        }
+        let Watched { batch, seen } = &mut self.windows[window];
+        let lost = match site {
+            Site::Source | Site::Job(_) => None,
+            Site::Measure(id) | Site::Start(id) => Some(id),
+            Site::KeyLimit => seen.keyed.map(|(_, id)| id),
+            #[cfg(feature = "tokio")]
+            Site::Retry(id) => {
+                batch.finish_unjudged(batch.position(id).unwrap());
+                None
+            }
+        };
+        if let Some(position) = lost.map(|id| batch.position(id).unwrap()) {
+            batch.entries[position].state = State::Lost;
+        }
+        (seen.unpolled, seen.unjudged, seen.unlimited) = (None, None, None);
+        let last = self.shared.case.last_stage(window);
+        self.windows[last].seen.has_panicked = true;
+        self.note(Situation::PanicInJob, matches!(site, Site::Job(_)));
+        self.note(Situation::PanicLostItem, lost.is_some());
+        self.note(Situation::PanicInEarlierStage, window != last);
+        let stands = self.stages(window).any(|stage| self.lines.stands(Party::Window(stage)));
+        self.note(Situation::PanicInLine, stands);
+    }
+
+    pub(super) fn catches(&mut self, window: usize) {
+        assert!(
+            self.windows[window].seen.has_panicked,
+            "a panic reaches the window's own consumer"
+        );
+        for stage in self.stages(window) {
+            let seen = &mut self.windows[stage].seen;
+            (seen.turn, seen.unconfirmed) = (None, None);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Where a turn leaves a window in the lines of its limits.
+
+use super::line::{Need, Party};
+use super::{Checker, Watched};
+
+impl Checker<'_> {
+    /// Where a turn would leave the window now: in every line up to the first that refuses it.
+    /// One that gives way at a rate, or was crossed, is refused by none and stands in them all.
+    pub(super) fn lines_to_join(&self, window: usize) -> Vec<Need> {
+        let mut needs = self.needs(window);
+        match self.lines.obstacle(Party::Window(window), &needs) {
+            Some(last) => needs.truncate(last + 1),
+            None if self.may_give_way(window, &needs) || self.was_crossed(window) => {}
+            None => needs.clear(),
+        }
+        needs
+    }
+
+    /// Whether it may leave a rate to others for now. It need not see that the only waiter is itself.
+    fn may_give_way(&self, window: usize, needs: &[Need]) -> bool {
+        needs
+            .iter()
+            .any(|need| self.lines.waiters_after_turn(Party::Window(window), need).next().is_some())
+    }
+
+    pub(super) fn must_give_way(&self, window: usize, needs: &[Need]) -> bool {
+        let party = Party::Window(window);
+        self.windows[window].seen.has_started
+            && needs
+                .iter()
+                .any(|need| self.lines.waiters_after_turn(party, need).any(|it| it != party))
+    }
+
+    /// Whether another stage is under one of its limits, and may have changed the line after this one's
+    /// turn. This one is then woken to see it. A poll that only finishes jobs and hands over has no
+    /// such excuse, since the next may be far off.
+    fn was_crossed(&self, window: usize) -> bool {
+        let (stages, Watched { batch, seen }) =
+            (self.shared.case.stages(window), &self.windows[window]);
+        let is_rival = |it: usize| batch.spec.shares_a_limit_with(self.windows[it].batch.spec);
+        stages.clone().any(|it| it != window && is_rival(it))
+            && (seen.has_moved || !self.leaves_with_output(stages.end - 1))
+    }
+
+    /// Whether the turn under way ends in a handover, for which the window steps aside.
+    fn leaves_with_output(&self, window: usize) -> bool {
+        let Watched { batch, seen } = &self.windows[window];
+        seen.turn == Some(true) && seen.mode.is_none() && !batch.deliverable.is_empty()
+    }
+
+    pub(super) fn items_move(&mut self, window: usize) {
+        self.stages(window).for_each(|stage| self.windows[stage].seen.has_moved = true);
+    }
+
+    /// Those of the item that nothing but a shared limit could keep from starting.
+    pub(super) fn needs(&self, window: usize) -> Vec<Need> {
+        let batch = &self.windows[window].batch;
+        let candidate = (!batch.spec.shares.is_empty()).then(|| batch.candidate()).flatten();
+        candidate.map(|position| batch.needs(position)).unwrap_or_default()
+    }
+
+    /// The stages of a pipeline join the lines in one poll, in an order that nobody can see. So those
+    /// that are new there get the same seniority.
+    pub(super) fn join_lines(&mut self, window: usize) {
+        let stages = self.stages(window);
+        // An earlier stage that is not woken need not look at its limits again.
+        for stage in stages.start..window {
+            let (party, lines) = (Party::Window(stage), self.lines_to_join(stage));
+            let is_sent_back = !lines.is_empty() && lines.len() < self.lines.of(party).len();
+            self.has_lost_track |= is_sent_back && self.lines.is_called(party) == Some(false);
+        }
+        self.lines.begin_arrivals();
+        // Where one stage stands depends on the others.
+        for stage in stages.clone().cycle().take(stages.len().pow(2)) {
+            match &self.lines_to_join(stage)[..] {
+                [] => self.lines.step_aside(Party::Window(stage)),
+                lines => self.lines.stand(Party::Window(stage), lines),
+            }
+        }
+        for stage in stages.clone().filter(|_| stages.len() > 1) {
+            self.windows[stage].seen.was_crossed |= self.was_crossed(stage);
+            self.has_lost_track |= self.lines.is_in_doubt(Party::Window(stage), &self.needs(stage));
+        }
+    }
+
+    /// In the middle of a poll, another stage may have left a line that it has no more use for, or
+    /// have stepped aside for a handover.
+    pub(super) fn clear_stale_places(&mut self, window: usize) {
+        for stage in self.stages(window).filter(|&stage| stage != window) {
+            if self.leaves_with_output(stage)
+                || !self.needs(stage).starts_with(self.lines.of(Party::Window(stage)))
+            {
+                self.lines.step_aside(Party::Window(stage));
+            }
+        }
+    }
+
+    pub(super) fn step_aside(&mut self, window: usize) {
+        for stage in self.stages(window) {
+            self.lines.step_aside(Party::Window(stage));
+            self.windows[stage].seen.is_attended = false;
+        }
+    }
+}
