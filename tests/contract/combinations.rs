@@ -155,7 +155,6 @@ async fn borrowed_items_are_paced_ranked_and_retried_inside_a_spawned_task() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn a_first_stage_takes_turns_with_other_windows_at_a_rate() {
     let (t, rate) = (Timeline::new(0), SharedLimit::rate(60, ms(100)));
     drop(rate.acquire(60).await);
@@ -172,7 +171,6 @@ async fn a_first_stage_takes_turns_with_other_windows_at_a_rate() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn a_retry_that_an_ordered_stage_needs_stays_in_a_shared_line_through_a_drain() {
     let (t, limit) = (Timeline::new(10).fails(0, 1).lasts(1, 500), SharedLimit::new(2));
     let first = t.schedule(0..2).limit_shared(&limit).buffer_ordered(2).retry_when(again(20));

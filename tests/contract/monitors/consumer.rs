@@ -135,3 +135,16 @@ fn every_stage_waits_for_the_consumer_after_a_handover_and_shows_its_end_after_a
     assert_eq!(causes(), [None; 2]);
     assert_eq!(monitors.map(|monitor| monitor.status().report.end), [Some(Failed); 2]);
 }
+
+#[test]
+fn every_stage_waits_for_the_consumer_after_a_driven_was_read_apart_from_its_body() {
+    let ([a, b], task, monitor) = ([(); 2].map(|()| Rig::default()), Task::new(), Monitor::new());
+    let first = a.source(9).buffer_completed(1).monitor(&monitor);
+    let (mut last, mut kept) = (first.stage(b.maker()).buffer_completed(1), None);
+    let mut drive = last.drive(|outputs| (kept = Some(outputs), future::pending::<()>()).1);
+    task.stall(&mut drive);
+    a.succeed([0]);
+    b.succeed([0]);
+    assert!(Task::new().poll(kept.as_mut().unwrap()).is_ready());
+    assert_eq!(monitor.status().bottleneck, Some(Consumer));
+}

@@ -120,7 +120,6 @@ async fn those_behind_a_waiter_that_is_dropped_move_up_and_wake_earlier() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn an_unpolled_sleeper_does_not_keep_those_behind_it_from_waking_earlier() {
     let (t, rate) = (Timeline::new(0), SharedLimit::rate(3, ms(100)));
     for time in [0, 20, 40] {

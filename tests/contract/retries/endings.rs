@@ -93,7 +93,6 @@ async fn a_last_try_that_fails_during_an_ordered_drain_fails_the_batch() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn size_hint_promises_no_outcome_for_a_try_that_may_be_left_waiting() {
     let t = Timeline::new(10).fails(0, 1);
     let window = t.schedule([0]).buffer_completed(1).retry_when(again(100));

@@ -158,14 +158,14 @@ async fn a_delay_too_long_for_the_clock_means_never() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn endless_retries_with_no_delay_let_a_timer_fire() {
     for has_keys in [false, true] {
         let t = Timeline::new(0);
         let items = t.schedule([0]);
         let items = if has_keys { items.limit_per_key(1, |_| ()) } else { items };
         let window = items.buffer_completed(1).retry_when(|_, tries| {
-            assert!(tries < 1000, "the window does not yield");
+            // Two turns, since `timeout` polls the window before it looks at its timer.
+            assert!(tries <= 2100, "the window does not yield");
             if tries == 100 {
                 tokio::time::advance(ms(20)).now_or_never();
             }

@@ -173,7 +173,6 @@ fn such_an_error_waits_for_room_and_then_meets_the_later_stages_rule() {
 }
 
 #[test]
-#[ignore = "a known fault"]
 fn size_hint_promises_no_output_of_a_job_that_an_earlier_failure_may_drop() {
     let ([a, b], task) = (rigs(), Task::new());
     let mut last = a.source(9).buffer_completed(1).fail_fast().stage(b.maker()).buffer_completed(3);

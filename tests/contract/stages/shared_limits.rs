@@ -109,7 +109,6 @@ fn an_adapter_may_not_wait_for_the_limit_of_the_stage_that_it_feeds() {
 }
 
 #[test]
-#[ignore = "a known fault"]
 fn weight_that_a_later_stage_gives_back_starts_an_earlier_job_before_the_handover() {
     let ([a, b], task, limit) = (rigs(), Task::new(), SharedLimit::new(1));
     let first = stream::iter([1, 2]).schedule(a.maker()).limit_weighted(&limit, |item| item - 1);

@@ -80,7 +80,6 @@ async fn a_timer_fires_promptly_beside_a_busy_stage_behind_a_full_one() {
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn a_timer_fires_promptly_beside_a_busy_middle_or_last_stage() {
     for is_last in [false, true] {
         assert_timer_is_prompt(1000, |habit, started| {
@@ -133,7 +132,6 @@ async fn a_spent_budget_does_not_hide_an_earlier_stages_failure_from_a_later_sta
 }
 
 #[tokio::test(start_paused = true)]
-#[ignore = "a known fault"]
 async fn an_item_that_came_due_unseen_gets_its_position_before_an_earlier_stages_error() {
     let [a, b] = [Timeline::new(50).fails(0, 1), Timeline::new(10)];
     let first = a.schedule([0]).buffer_completed(1).fail_fast();

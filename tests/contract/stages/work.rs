@@ -107,7 +107,6 @@ fn memory_does_not_grow_with_the_items_however_slow_the_consumer() {
 }
 
 #[test]
-#[ignore = "a known fault"]
 fn a_late_signal_or_wake_in_a_stage_that_has_finished_lets_the_pipeline_sleep() {
     let ([a, b], task) = (rigs(), Task::new());
     let (cancel, signal) = futures::channel::oneshot::channel::<()>();
