@@ -14,6 +14,8 @@ impl Checker<'_> {
             self.lines.give_back(&self.windows[window].batch.needs(position));
         }
         let Watched { batch, seen } = &mut self.windows[window];
+        // The panic has come before or after the breakdown of an earlier stage reached the window.
+        self.has_lost_track |= batch.is_broken();
         let lost = match site {
             Site::Source | Site::Job(_) => None,
             Site::Measure(id) | Site::Start(id) => Some(id),

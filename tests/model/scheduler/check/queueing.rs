@@ -34,7 +34,7 @@ impl Checker<'_> {
     /// Whether another stage is under one of its limits, and may have changed the line after this one's
     /// turn. This one is then woken to see it. A poll that only finishes jobs and hands over has no
     /// such excuse, since the next may be far off.
-    fn was_crossed(&self, window: usize) -> bool {
+    pub(super) fn was_crossed(&self, window: usize) -> bool {
         let (stages, Watched { batch, seen }) =
             (self.shared.case.stages(window), &self.windows[window]);
         let is_rival = |it: usize| batch.spec.shares_a_limit_with(self.windows[it].batch.spec);
@@ -77,7 +77,7 @@ impl Checker<'_> {
                 lines => self.lines.stand(Party::Window(stage), lines),
             }
         }
-        for stage in stages.clone().filter(|_| stages.len() > 1) {
+        for stage in stages.filter(|_| window < self.shared.case.stages) {
             self.windows[stage].seen.was_crossed |= self.was_crossed(stage);
             self.has_lost_track |= self.lines.is_in_doubt(Party::Window(stage), &self.needs(stage));
         }

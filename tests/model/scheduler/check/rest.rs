@@ -4,6 +4,7 @@ use futures_inflight::End;
 
 use super::batch::State;
 use super::line::Party;
+use super::supply::Supply;
 use super::{Checker, Watched};
 use crate::scheduler::case::Feed;
 use crate::scheduler::coverage::Situation;
@@ -32,11 +33,13 @@ impl Checker<'_> {
         }
     }
 
-    /// Whether one stage may have moved another in the lines, which is woken but has not seen it yet.
+    /// Whether one stage may have moved another in the lines, which has not seen it yet. It is woken
+    /// for that, unless it is a rate or a pause that has sent it back.
     fn awaits_second_look(&self, woken: &[Task]) -> bool {
         let last = self.shared.case.last_stage(0);
         self.stages(last).any(|stage| self.windows[stage].seen.was_crossed)
-            && self.is_turned_soon(Some(last), woken)
+            && (self.is_turned_soon(Some(last), woken)
+                || self.lines.supplies.iter().any(Supply::is_timed))
     }
 
     fn check_drops(&self, window: usize) {

@@ -70,7 +70,8 @@ impl Checker<'_> {
         self.settle_stages(window);
         self.join_lines(window);
         for stage in self.stages(window) {
-            let could_move = self.could_pull(stage) || self.could_start(stage);
+            let could_move =
+                self.could_pull(stage) && !self.was_crossed(stage) || self.could_start(stage);
             let seen = &mut self.windows[stage].seen;
             seen.turn = None;
             assert!(!seen.has_panicked, "a panic reaches the consumer");
