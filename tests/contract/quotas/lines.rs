@@ -179,3 +179,14 @@ async fn a_waiter_that_leaves_lets_go_of_its_task_and_its_timer() {
     drop(window);
     assert_eq!(task.wakers_held(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_sleeper_wakes_for_weight_that_comes_back_before_that_of_an_earlier_heavy_start() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(1, ms(100)));
+    drop(at_once(&rate, 2).unwrap());
+    let mut first = Waiter::in_line(&rate, 1);
+    rate.set_capacity(3);
+    let second = queue(&t, rate.acquire(1)).await;
+    drop(first.poll().unwrap());
+    assert_eq!(second.await.unwrap(), 100);
+}

@@ -1,7 +1,7 @@
 //! Retries when a batch ends early: no item is lost, and an ordered window leaves no hole.
 
 use futures::Stream;
-use futures_inflight::{End, Interrupted, Outcome};
+use futures_inflight::{End, Interrupted, Outcome, SharedLimit};
 
 use crate::support::{Fault, Timeline, again};
 
@@ -99,4 +99,18 @@ async fn size_hint_promises_no_outcome_for_a_try_that_may_be_left_waiting() {
     let mut outcomes = window.drain_on(t.until(5)).outcomes();
     t.run_until(2, &mut outcomes).await;
     assert_eq!((outcomes.size_hint().0, t.run(outcomes).await), (0, (vec![], 10)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ordered_drain_leaves_a_shared_line_once_its_item_is_needed_no_more() {
+    let t = Timeline::new(10).lasts(0, 500).fails(1, 1).lasts(2, 30).fails(2, 1);
+    let limit = SharedLimit::new(3);
+    let window = t.schedule(0..3).limit_shared(&limit).buffer_ordered(3).retry_when(again(0));
+    let mut window = window.drain_on(t.until(20));
+    t.run_until(5, &mut window).await;
+    limit.set_capacity(1);
+    for (time, waiters) in [(25, 1), (35, 0)] {
+        t.run_until(time, &mut window).await;
+        assert_eq!(limit.waiters(), waiters, "at {time}");
+    }
 }
