@@ -78,8 +78,9 @@ pub(crate) trait Hooks {
     /// The job in `slot` has been dropped, and its output was not good enough.
     fn retry(self: Pin<&mut Self>, _slot: usize, _delay: Duration) {}
 
-    /// The job in `slot` has given its output, and has been dropped.
-    fn finished(self: Pin<&mut Self>, _slot: usize, _position: u64) {}
+    /// The job in `slot` has given its output, and has been dropped. `place` counts the outputs that
+    /// are handed over before it, so in an ordered window it is the job's position.
+    fn finished(self: Pin<&mut Self>, _slot: usize, _place: u64) {}
 
     /// The consumer has come back after so many of the oldest outputs.
     fn released(self: Pin<&mut Self>, _outputs: u64) {}
@@ -186,13 +187,16 @@ pub(crate) struct Closing<'a> {
     pub(crate) cancelled: &'a [usize],
     /// Whether the outputs from that position on were dropped too.
     pub(crate) drops_outputs: bool,
+    /// Whether the items before it still start, if an ordered window would otherwise have a gap.
+    pub(crate) fills_gaps: bool,
 }
 
 impl Closing<'_> {
     /// What runs may finish.
     pub(crate) const DRAIN: Self = Self { first_unwanted: u64::MAX, ..Self::FINAL };
     /// Nothing runs, and nothing will.
-    pub(crate) const FINAL: Self = Self { first_unwanted: 0, cancelled: &[], drops_outputs: false };
+    pub(crate) const FINAL: Self =
+        Self { first_unwanted: 0, cancelled: &[], drops_outputs: false, fills_gaps: false };
 }
 
 impl<St: Stream> Hooks for St {

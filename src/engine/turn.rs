@@ -4,6 +4,7 @@
 //! out of line.
 
 use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 use super::jobs::Ticket;
 use super::pace::{Leftover, Opening, Starts, coop};
@@ -249,22 +250,22 @@ where
     }
 
     #[inline(always)]
-    fn finish(&mut self, slot: usize, ticket: Ticket<Id>, output: Out) {
-        let position = ticket.position;
+    fn finish(&mut self, slot: usize, Ticket { position, id }: Ticket<Id>, output: Out) {
+        let place = self.delivery.place(position);
         // A rule may panic, so the job is on the books first.
         self.ledger.ended += 1;
-        let output = self.delivery.finished(ticket, output);
+        let output = self.delivery.put(place, (id, output));
         match self.rules.judge(output, || self.feed.ask(|source| source.tries(slot)).flatten()) {
-            Some(Verdict::Retry(delay)) => return self.retry(slot, position, delay),
+            Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
             Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
             None => {}
         }
-        self.feed.tell(|source| source.finished(slot, position));
+        self.feed.tell(|source| source.finished(slot, place));
     }
 
     #[cold]
-    fn retry(&mut self, slot: usize, position: u64, delay: std::time::Duration) {
-        let _output = self.delivery.take_back(position);
+    fn retry(&mut self, slot: usize, place: u64, delay: Duration) {
+        let _output = self.delivery.remove(place);
         self.ledger.count_retried();
         self.feed.with(|source| source.retry(slot, delay));
     }

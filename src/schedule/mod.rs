@@ -84,15 +84,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         Self { intake, job, policy: Policy::new(), earlier_work: 0, makes: PhantomData }
     }
 
-    #[track_caller]
-    pub(crate) fn in_source_order(mut self) -> Self {
-        assert!(
-            self.policy.waiting.priority_of.is_none(),
-            "this schedule has a `priority`, and an ordered window would hold every urgent output \
-             behind the items that it passed: use `buffer_completed`, or leave `priority` out"
-        );
-        self.policy.is_ordered = true;
-        self
+    pub(crate) fn has_priority(&self) -> bool {
+        self.policy.waiting.priority_of.is_some()
     }
 
     #[inline]

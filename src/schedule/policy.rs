@@ -27,12 +27,10 @@ pub(crate) struct Policy<Item> {
     pub(super) gates: Option<Box<Gates<Item>>>,
     retries: Option<Retries<Item>>,
     pub(super) lookahead: usize,
-    /// As `Room::oldest` says, but the end of a job or of the batch comes with no room.
-    pub(super) is_ordered: bool,
     /// No item has ever had anything to wait for, so there are no books to keep. This spares a
     /// schedule with no limits, as most stages are, a test for each thing that it could have.
     pub(super) is_bare: bool,
-    /// The highest position that is sure to get an outcome.
+    /// In an ordered window, the highest position that is sure to get an outcome.
     highest: u64,
     /// Set once the batch is ending.
     pub(super) wanted: Option<Box<Wanted>>,
@@ -48,7 +46,6 @@ impl<Item> Policy<Item> {
             gates: None,
             retries: None,
             lookahead: DEFAULT_LOOKAHEAD,
-            is_ordered: false,
             is_bare: true,
             highest: 0,
             wanted: None,
@@ -172,20 +169,23 @@ impl<Item> Policy<Item> {
         }
         self.waiting.back_off(slot, entry, delay);
         self.accounts().into_iter().for_each(|accounts| accounts.give_back(slot));
+        // The gap that the window stood in line for may be none now, and no offer will come to see that.
+        if self.wanted.as_ref().is_some_and(|wanted| !wanted.wants_any()) {
+            self.step_aside();
+        }
     }
 
     #[inline(always)]
-    pub(super) fn finished(&mut self, slot: usize, position: u64) {
+    pub(super) fn finished(&mut self, slot: usize, place: u64) {
         if self.is_bare {
             return;
         }
-        let place = self.is_ordered.then_some(position);
         if let Some(accounts) = self.accounts() {
             accounts.finished(slot, place);
         }
         self.waiting.finished(slot);
         if let Some(retries) = &mut self.retries {
-            self.highest = self.highest.max(position);
+            self.highest = self.highest.max(place);
             retries.take(slot);
         }
     }
@@ -213,7 +213,7 @@ impl<Item> Policy<Item> {
     pub(super) fn close(&mut self, closing: Closing<'_>) {
         self.is_bare = false;
         let wanted = self.wanted.get_or_insert_with(|| {
-            if !self.is_ordered || closing.first_unwanted == 0 {
+            if !closing.fills_gaps {
                 return Box::default();
             }
             let tried = self.retries.iter().flat_map(Retries::positions);

@@ -56,8 +56,8 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
     }
 
     #[inline(always)]
-    fn finished(self: Pin<&mut Self>, slot: usize, position: u64) {
-        self.policy().finished(slot, position);
+    fn finished(self: Pin<&mut Self>, slot: usize, place: u64) {
+        self.policy().finished(slot, place);
     }
 
     #[inline]

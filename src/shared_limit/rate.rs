@@ -56,10 +56,11 @@ impl Rate {
             .then(|| self.log[self.log.partition_point(|entry| is_too_much(entry.total))].at)
     }
 
+    /// Returns whether this weight comes back before that of an earlier start.
     #[inline]
-    pub(super) fn take(&mut self, weight: usize, capacity: usize, now: Instant) {
+    pub(super) fn take(&mut self, weight: usize, capacity: usize, now: Instant) -> bool {
         if weight == 0 {
-            return;
+            return false;
         }
         let is_heavy = weight > capacity;
         let at = clock::after(
@@ -69,24 +70,20 @@ impl Rate {
         self.started = self.started.wrapping_add(weight);
         let is_open = self.open_until.is_some_and(|until| now < until);
         // A heavy item that is still out when the capacity rises comes back after later starts.
-        let index =
-            self.log.len() - self.log.iter().rev().take_while(|later| later.at > at).count();
+        let mut index = self.log.len();
+        for later in self.log.iter_mut().rev().take_while(|later| later.at > at) {
+            later.total = later.total.wrapping_add(weight);
+            index -= 1;
+        }
+        let overtakes = index < self.log.len();
+        let entry = Return { at, total: self.total_before(index).wrapping_add(weight) };
         if is_open && index > 0 {
-            let last = &mut self.log[index - 1];
-            *last = Return { at, total: last.total.wrapping_add(weight) };
-            self.add_from(index, weight);
+            self.log[index - 1] = entry;
         } else {
-            self.log.insert(index, Return { at, total: self.total_before(index) });
-            self.add_from(index, weight);
+            self.log.insert(index, entry);
             self.open_until = (!is_heavy).then(|| clock::after(now, GRAIN));
         }
-    }
-
-    #[inline]
-    fn add_from(&mut self, index: usize, weight: usize) {
-        for entry in self.log.range_mut(index..) {
-            entry.total = entry.total.wrapping_add(weight);
-        }
+        overtakes
     }
 
     fn total_before(&self, index: usize) -> usize {

@@ -9,7 +9,7 @@ pub(super) struct Timing {
     pub(super) paused_until: Option<Instant>,
     /// The time of the last check, which is that of a start that follows under the same lock.
     now: Option<Instant>,
-    /// Somebody has left without taking, or the capacity has risen, so a timer may be set too late.
+    /// Weight may be free sooner than a sleeper reckoned, so its timer may be set too late.
     pub(super) may_be_late: bool,
 }
 
@@ -40,7 +40,7 @@ impl Timing {
     #[inline]
     pub(super) fn take(&mut self, weight: usize, capacity: usize) -> Option<Instant> {
         let (rate, now) = self.rate.as_mut().zip(self.now)?;
-        rate.take(weight, capacity, now);
+        self.may_be_late |= rate.take(weight, capacity, now);
         Some(now)
     }
 }

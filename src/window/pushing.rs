@@ -28,7 +28,12 @@ impl<St, Item, F, Fut: Future, const TRY: bool> Schedule<St, Item, F, Fut, TRY> 
     /// If `n` is 0.
     #[track_caller]
     pub fn buffer_ordered(self, n: usize) -> Window<Self, Fut, Fut::Output> {
-        Window::new(self.in_source_order(), Order::Source, n)
+        assert!(
+            !self.has_priority(),
+            "this schedule has a `priority`, and an ordered window would hold every urgent output \
+             behind the items that it passed: use `buffer_completed`, or leave `priority` out"
+        );
+        Window::new(self, Order::Source, n)
     }
 
     /// This is [`buffer_ordered(n)`](Self::buffer_ordered) with [`Window::fail_fast`].

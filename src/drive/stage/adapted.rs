@@ -80,6 +80,18 @@ impl<W, S, Item> Adapted<W, S, Item> {
         let stream = adapt(Staged { link: Hold(Arc::clone(&link.0)), is_terminated: false });
         Self { stream, peeked: None, link }
     }
+
+    /// Polls the stream if it says that it is empty. Returns whether that gave an answer.
+    fn peek_if_empty(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool
+    where
+        S: Stream<Item = Item>,
+    {
+        let this = self.project();
+        if this.peeked.is_none() && this.stream.size_hint().1 == Some(0) {
+            return this.stream.poll_next(cx).map(|item| *this.peeked = Some(item)).is_ready();
+        }
+        false
+    }
 }
 
 impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
@@ -148,28 +160,23 @@ where
         matches!(self.peeked, Some(None))
     }
 
-    fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
-        let this = self.project();
-        let mut link = lock(&this.link.0);
+    fn tend(mut self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
+        // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
+        if chore == Chore::Refill && self.as_mut().peek_if_empty(cx) {
+            return (Tended::Stirred, 0);
+        }
+        let mut link = lock(&self.link.0);
         let Link { upstream, reader, is_tended } = &mut *link;
         *is_tended = matches!(chore, Chore::Look { .. } | Chore::Refill);
-        let mut tended =
-            upstream.as_mut().map_or((Tended::Quiet, 0), |it| Pin::new(it).tend(cx, chore));
+        let Some(upstream) = upstream else { return (Tended::Quiet, 0) };
+        let tended = Pin::new(&mut *upstream).tend(cx, chore);
         // The later stage reads on when it has room. A wake would only keep tokio from its timers.
         let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
-        let has_answer = upstream.as_ref().is_some_and(Upstream::has_answer);
-        let reader = reader.take_if(|reader| has_answer && needs_wake(reader));
+        let reader = reader.take_if(|reader| upstream.has_answer() && needs_wake(reader));
+        let may_have_ended = chore == Chore::Refill && upstream.is_exhausted();
         drop(link);
         reader.into_iter().for_each(Reader::wake);
-
-        // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
-        let is_worth_asking = chore == Chore::Refill && tended.0 != Tended::Broken;
-        if is_worth_asking && this.peeked.is_none() && this.stream.size_hint().1 == Some(0) {
-            if let Poll::Ready(item) = this.stream.poll_next(cx) {
-                (*this.peeked, tended.0) = (Some(item), Tended::Stirred);
-            }
-        }
-        tended
+        if may_have_ended && self.peek_if_empty(cx) { (Tended::Stirred, tended.1) } else { tended }
     }
 
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {

@@ -115,16 +115,10 @@ impl<Id, Out> Delivery<Id, Out> {
         }
     }
 
-    /// Returns the output, for the rules to look at.
+    /// The place of the job at `position`, if it finishes now.
     #[inline]
-    pub(crate) fn finished(&mut self, Ticket { position, id }: Ticket<Id>, output: Out) -> &Out {
-        let place = if self.order == Order::Source { position } else { self.filled };
-        self.put(place, (id, output))
-    }
-
-    /// Undoes the last call of [`Self::finished`], which was for the job at `position`.
-    pub(crate) fn take_back(&mut self, position: u64) -> Option<(Id, Out)> {
-        self.remove(if self.order == Order::Source { position } else { self.filled - 1 })
+    pub(crate) fn place(&self, position: u64) -> u64 {
+        if self.order == Order::Source { position } else { self.filled }
     }
 
     /// `jobs` come newest first, and are older than any that were cancelled before.
@@ -138,8 +132,9 @@ impl<Id, Out> Delivery<Id, Out> {
         self.interruption = Some(why);
     }
 
+    /// Returns the output, for the rules to look at.
     #[inline]
-    fn put(&mut self, place: u64, finished: (Id, Out)) -> &Out {
+    pub(crate) fn put(&mut self, place: u64, finished: (Id, Out)) -> &Out {
         if place - self.handed >= self.ring.len() as u64 {
             self.grow((place - self.handed) as usize + 1);
         }
@@ -193,7 +188,7 @@ impl<Id, Out> Delivery<Id, Out> {
         stranded
     }
 
-    fn remove(&mut self, place: u64) -> Option<(Id, Out)> {
+    pub(crate) fn remove(&mut self, place: u64) -> Option<(Id, Out)> {
         steps::count();
         let index = self.index(place);
         self.ring[index].take().inspect(|_| self.filled -= 1)

@@ -5,7 +5,6 @@ use std::task::{Context, Poll};
 
 use super::Trigger;
 use crate::engine::feed::Closer;
-use crate::engine::jobs::Ticket;
 use crate::engine::pace::coop;
 use crate::engine::source::{Closing, Offer, Source};
 use crate::engine::{Engine, Order, View};
@@ -59,11 +58,11 @@ where
     #[cold]
     pub(in crate::engine) fn end_after_breakdown(&mut self, cx: &mut Context<'_>) {
         let cause = self.feed.with(St::take_breakdown).flatten().map(|(position, mut job)| {
-            let ticket = Ticket { position, id: self.view.label(&mut job, position) };
+            let (place, id) = (self.delivery.place(position), self.view.label(&mut job, position));
             let Poll::Ready(error) = pin!(job).poll(cx) else { unreachable!("it fails at once") };
             self.ledger.started += 1;
             self.ledger.ended += 1;
-            self.rules.judge(self.delivery.finished(ticket, error), || None);
+            self.rules.judge(self.delivery.put(place, (id, error)), || None);
             position
         });
         self.fire(Trigger::Failure, cause);
@@ -72,12 +71,13 @@ where
     /// `cause` is the position of the job whose output matched a rule.
     #[cold]
     pub(in crate::engine) fn fire(&mut self, trigger: Trigger, cause: Option<u64>) {
+        let is_ordered = self.delivery.order == Order::Source;
         let end = match trigger {
             // An ordered stop that came first has dropped jobs, so it keeps its name.
             Trigger::Drain if self.end.is_some() => return,
             Trigger::Drain => {
                 self.end = Some(End::Drained);
-                return self.feed.close(Closing::DRAIN);
+                return self.feed.close(Closing { fills_gaps: is_ordered, ..Closing::DRAIN });
             }
             Trigger::Stop => End::Stopped,
             Trigger::Failure => End::Failed,
@@ -85,8 +85,8 @@ where
             Trigger::Cancel => End::Interrupted(Interrupted::Cancelled),
         };
         // An ordered stop ends without an error, so it must leave no gap: earlier jobs go on.
-        let spares_earlier = end == End::Stopped && self.delivery.order == Order::Source;
-        let spared = cause.filter(|_| spares_earlier).map(|position| position + 1);
+        let fills_gaps = end == End::Stopped && is_ordered;
+        let spared = cause.filter(|_| fills_gaps).map(|position| position + 1);
         let first_unwanted = spared.unwrap_or(0);
 
         // Destructors may panic, so they all wait in locals until the books are closed.
@@ -94,7 +94,7 @@ where
         self.ends_with_error |= end != End::Stopped && (end != End::Failed || cause.is_some());
         let (tickets, cancelled) = self.slots.cancel_from(first_unwanted);
         let drops_outputs = !V::ACCOUNTS_FOR_ALL;
-        let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs };
+        let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs, fills_gaps };
         let source = Closer(&mut self.feed, closing);
         let jobs = self.slots.doom(&cancelled);
         self.ledger.count_cancelled(tickets.len());

@@ -12,7 +12,7 @@ pub(super) struct Memory {
     used: u128,
     /// The weights of the outputs, in the order of their handover. `None` for a gap in that order.
     outputs: VecDeque<Option<usize>>,
-    /// How many outputs have been released. In an ordered window, the position of `outputs[0]`.
+    /// How many outputs have been released, which is the place of `outputs[0]`.
     released: u64,
     /// How many outputs come before the first gap, and their weight. The consumer could free these.
     at_hand: (usize, u128),
@@ -48,10 +48,9 @@ impl Memory {
         self.used -= weight as u128;
     }
 
-    /// `place` is the job's position if the window is ordered.
     #[inline]
-    pub(super) fn finished(&mut self, place: Option<u64>, weight: usize) {
-        let index = place.map_or(self.outputs.len(), |place| (place - self.released) as usize);
+    pub(super) fn finished(&mut self, place: u64, weight: usize) {
+        let index = (place - self.released) as usize;
         if index < self.outputs.len() {
             self.outputs[index] = Some(weight);
         } else {

@@ -127,7 +127,7 @@ impl Accounts {
 
     /// The shared weight goes back now, and the memory when the output is released.
     #[inline(always)]
-    pub(super) fn finished(&mut self, slot: usize, place: Option<u64>) {
+    pub(super) fn finished(&mut self, slot: usize, place: u64) {
         let in_memory = self.give_back_shared(slot);
         if let Some(memory) = &mut self.memory {
             memory.finished(place, in_memory);

@@ -40,7 +40,9 @@ impl<T: Ranked> Heap<T> {
 
     #[inline]
     pub(super) fn shrink_to(&mut self, capacity: usize) {
-        self.0.shrink_to(capacity);
+        if self.0.capacity() > capacity {
+            self.0.shrink_to(capacity);
+        }
     }
 
     /// In no order.
