@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::relay::Relay;
-use crate::engine::{Leftover, TaskId, Turning};
+use crate::engine::{Leftover, RunsErrands, TaskId};
 use crate::shared_limit::nesting;
 
 pub(super) struct Link<'a, S> {
@@ -44,7 +44,7 @@ enum LastUse {
 impl<'a, S> Link<'a, S> {
     pub(super) fn new(window: &'a mut S) -> Self
     where
-        S: Turning,
+        S: RunsErrands,
     {
         let leave = |window: &mut S| {
             window.controls().driver = None;
@@ -65,7 +65,7 @@ impl<'a, S> Link<'a, S> {
     }
 }
 
-impl<S: Turning> Link<'_, S> {
+impl<S: RunsErrands> Link<'_, S> {
     pub(super) fn before_body(&mut self, task: &Waker) -> Leftover {
         self.relay.set_drive(Some(task.clone()));
         self.drive = DriveIs::PollingBody;

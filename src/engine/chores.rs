@@ -37,7 +37,7 @@ where
     /// `Quiet` means that a refill would find all as the last one left it.
     #[inline(always)]
     fn look(&mut self, cx: &mut Context<'_>, makes_pass: bool) -> Tended {
-        let _in_turn = self.feed.tell(St::begin_turn);
+        let _in_turn = self.feed.begin_turn();
         let state = |this: &Self| (this.ledger.ended, this.feed.supply(), this.end.is_some());
         let (was_complete, before) = (self.pace.is_complete(), state(self));
         if let Opening::Unusual { has_panicked: true, .. } = self.pace.begin_turn() {
@@ -67,7 +67,7 @@ where
 
     #[inline(always)]
     fn refill(&mut self, cx: &mut Context<'_>) -> Tended {
-        let _in_turn = self.feed.tell(St::begin_turn);
+        let _in_turn = self.feed.begin_turn();
         self.pace.begin_turn();
         self.wakes.answer(Bell::Source);
         self.release();

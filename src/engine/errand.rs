@@ -53,7 +53,7 @@ impl Controls {
 }
 
 /// `Window` and `Outcomes`.
-pub(crate) trait Turning: Stream + Unpin {
+pub(crate) trait RunsErrands: Stream + Unpin {
     fn controls(&mut self) -> &mut Controls;
 
     /// Whether a consumer that asked now would get an item, or the end.
@@ -69,12 +69,15 @@ pub(crate) trait Turning: Stream + Unpin {
 
     /// Lets others pass, since the window may not be polled for a while.
     fn step_aside(&mut self) {
-        self.do_chore(Chore::Leave { keeps_place: false }, &mut Context::from_waker(Waker::noop()));
+        self.send_chore(
+            Chore::Leave { keeps_place: false },
+            &mut Context::from_waker(Waker::noop()),
+        );
     }
 
     /// Also gives the work that this stage and those before it have done.
     #[inline(always)]
-    fn do_chore(&mut self, chore: Chore, cx: &mut Context<'_>) -> (Tended, u64) {
+    fn send_chore(&mut self, chore: Chore, cx: &mut Context<'_>) -> (Tended, u64) {
         self.run(Errand::Chore(chore), cx);
         self.controls().reply
     }

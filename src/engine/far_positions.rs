@@ -3,7 +3,7 @@
 use futures::executor::block_on_stream;
 use futures::{StreamExt, stream};
 
-use super::{Accounts, Engine, Order};
+use super::{Engine, EveryJob, Order};
 use crate::{Outcome, Outcomes};
 
 #[test]
@@ -15,7 +15,7 @@ fn order_and_counts_hold_as_positions_cross_2_to_the_32() {
         }
         position
     });
-    let view = Accounts { label: |_, position| position };
+    let view = EveryJob { label: |_, position| position };
     let mut engine = Engine::new(jobs, view, Order::Source, 8, 5);
     let ledger = &mut engine.ledger;
     [ledger.started, ledger.ended, ledger.released] = [positions.start; 3];

@@ -76,6 +76,11 @@ impl<St: Hooks> Feed<St> {
         Recount(self).0.tell(call)
     }
 
+    #[inline(always)]
+    pub(super) fn begin_turn(&mut self) -> Option<St::InTurn> {
+        Some(self.source.as_mut()?.as_mut().begin_turn())
+    }
+
     pub(super) fn close(&mut self, closing: Closing<'_>) {
         if self.with(|source| source.close(closing)) != Some(true) {
             self.end();

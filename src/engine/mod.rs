@@ -24,6 +24,7 @@ mod jobs;
 mod ledger;
 mod output;
 mod pace;
+mod rest;
 pub(crate) mod source;
 mod stop;
 mod turn;
@@ -32,12 +33,12 @@ mod watch;
 use std::fmt;
 use std::task::Waker;
 
-pub(crate) use self::errand::{Controls, Turning};
+pub(crate) use self::errand::{Controls, RunsErrands};
 use self::feed::Feed;
 use self::jobs::{Bell, Slots, WakeQueue};
 use self::ledger::Ledger;
 use self::output::Delivery;
-pub(crate) use self::output::{Accounts, Order, Outputs, View};
+pub(crate) use self::output::{EveryJob, Order, Outputs, View};
 use self::pace::Pace;
 pub(crate) use self::pace::{HANDOVERS, Leftover, TaskId};
 use self::source::{Source, Supply};
@@ -102,7 +103,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     pub(crate) fn accounting<NewId>(
         self,
         label: fn(&mut Fut, u64) -> NewId,
-    ) -> Engine<St, Fut, Out, NewId, Accounts<Fut, NewId>> {
+    ) -> Engine<St, Fut, Out, NewId, EveryJob<Fut, NewId>> {
         assert!(
             self.is_new(),
             "this window has been polled, so its jobs cannot all be accounted for: \
@@ -116,7 +117,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             pass: self.pass,
             rules: self.rules,
             signals: self.signals,
-            view: Accounts { label },
+            view: EveryJob { label },
             ledger: self.ledger,
             pace: self.pace,
             controls: self.controls,

@@ -1,7 +1,7 @@
 //! The seam between the engine and whatever gives it jobs.
 //!
-//! The engine asks for the next job, and tells what became of it. It never learns why an item has
-//! to wait. A plain stream holds no items, so its hooks are empty and compile to nothing.
+//! The engine asks for the next job, and tells what became of it. Why an item has to wait
+//! is only a name that it passes on to a monitor. A plain stream holds no items, so its hooks are empty and compile to nothing.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -53,7 +53,7 @@ pub(crate) trait Hooks {
         None
     }
 
-    /// Why the last offer gave nothing.
+    /// Why the last offer gave nothing. `Consumer` stands for memory that outputs at hand take up.
     fn obstacle(&self) -> Bottleneck {
         Bottleneck::Source
     }

@@ -30,7 +30,7 @@ where
     /// The source is polled with `cx`. `task` is the waker that the window itself is polled with.
     #[inline(always)]
     pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, hands_over: bool) {
-        let _in_turn = self.feed.tell(St::begin_turn);
+        let _in_turn = self.feed.begin_turn();
         let starts = match self.pace.begin_turn() {
             Opening::Usual => Starts::FULL,
             Opening::AfterCut => self.starts_after_cut(hands_over),
@@ -99,7 +99,10 @@ where
         makes_pass: bool,
     ) -> (Tended, Leftover) {
         let makes_pass = makes_pass && (self.pass.slots.is_empty() || !self.pass_is_fresh());
-        Leftover::after(|| self.tend(cx, Chore::Look { makes_pass }))
+        Leftover::after(
+            #[inline(always)]
+            || self.tend(cx, Chore::Look { makes_pass }),
+        )
     }
 
     /// Has the earlier stages do a chore, and ends the batch if one of them has broken down.

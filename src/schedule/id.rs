@@ -17,12 +17,3 @@ impl Id {
         self.0.get() as usize - 1
     }
 }
-
-/// The element of a list by slot, which grows as the window does.
-#[inline(always)]
-pub(super) fn at_slot<T>(list: &mut Vec<Option<T>>, slot: usize) -> &mut Option<T> {
-    if slot >= list.len() {
-        list.resize_with(slot + 1, || None);
-    }
-    &mut list[slot]
-}

@@ -2,6 +2,7 @@
 //! [`gates`] that they must pass. [`policy`] admits the next item, and [`seam`] offers it to the engine.
 
 mod builder;
+mod by_slot;
 mod gates;
 mod id;
 mod intake;
@@ -85,7 +86,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     }
 
     pub(crate) fn has_priority(&self) -> bool {
-        self.policy.waiting.priority_of.is_some()
+        self.policy.has_priority()
     }
 
     #[inline]

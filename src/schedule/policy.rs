@@ -34,9 +34,31 @@ pub(crate) struct Policy<Item> {
     highest: u64,
     /// Set once the batch is ending.
     pub(super) wanted: Option<Box<Wanted>>,
-    /// When [`Self::admit`] last started nothing: what held up the item that was next, and what kept
-    /// the window from reading more.
-    refused: (Option<Bottleneck>, Option<Bottleneck>),
+    refused: Refused,
+}
+
+/// Why [`Policy::admit`] last started nothing.
+#[derive(Default)]
+struct Refused {
+    /// What held up the item that was next.
+    next: Option<Bottleneck>,
+    /// What kept the window from reading more.
+    unread: Option<Bottleneck>,
+}
+
+/// The item that is next. It waits again unless it is taken out of here, so also after a panic.
+struct Next<'a, Item> {
+    entry: Option<Entry<Item>>,
+    waiting: &'a mut Waiting<Item>,
+}
+
+impl<Item> Drop for Next<'_, Item> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(entry) = self.entry.take() {
+            self.waiting.put_back(entry);
+        }
+    }
 }
 
 impl<Item> Policy<Item> {
@@ -49,7 +71,7 @@ impl<Item> Policy<Item> {
             is_bare: true,
             highest: 0,
             wanted: None,
-            refused: (None, None),
+            refused: Refused::default(),
         }
     }
 
@@ -58,6 +80,11 @@ impl<Item> Policy<Item> {
         Item: Clone,
     {
         (self.retries, self.is_bare) = (Some(Retries::new()), false);
+    }
+
+    #[inline]
+    pub(super) fn has_priority(&self) -> bool {
+        self.waiting.priority_of.is_some()
     }
 
     #[inline]
@@ -100,29 +127,30 @@ impl<Item> Policy<Item> {
         room: Room,
         waker: &Waker,
     ) -> Option<(u64, Item)> {
-        let mut refusal = None;
-        if let Some(mut entry) = next {
-            if self.wanted.as_ref().is_none_or(|wanted| wanted.wants(entry.position)) {
-                refusal = match &mut self.gates {
-                    _ if !room.reaches(entry.position) => Some(Bottleneck::Order),
-                    Some(gates) => gates.pass(&mut entry, room, waker).err(),
-                    None => None,
-                };
-                if refusal.is_none() {
-                    self.start(room.slot, &entry);
-                    return Some((entry.position, entry.item));
-                }
-            }
-            self.waiting.put_back(entry);
+        let mut next = Next { entry: next, waiting: &mut self.waiting };
+        let verdict = match (&mut next.entry, &self.wanted) {
+            (None, _) => Err(None),
+            (Some(entry), Some(wanted)) if !wanted.wants(entry.position) => Err(None),
+            (Some(entry), _) if !room.reaches(entry.position) => Err(Some(Bottleneck::Order)),
+            (Some(entry), _) => match &mut self.gates {
+                Some(gates) => gates.pass(entry, room, waker).map_err(Some),
+                None => Ok(()),
+            },
+        };
+        let admitted = next.entry.take_if(|_| verdict.is_ok());
+        drop(next);
+        if let Some(entry) = admitted {
+            self.start(room.slot, &entry);
+            return Some((entry.position, entry.item));
         }
-        self.refused = (refusal, unread);
+        self.refused = Refused { next: verdict.err().flatten(), unread };
         self.wait(room, waker);
         None
     }
 
     #[inline(never)]
     fn wait(&mut self, room: Room, waker: &Waker) {
-        if !matches!(self.refused.0, Some(Bottleneck::Shared(_))) {
+        if !matches!(self.refused.next, Some(Bottleneck::Shared(_))) {
             self.step_aside();
         }
         if !room.steps_aside {
@@ -132,8 +160,7 @@ impl<Item> Policy<Item> {
 
     /// Why nothing started. A source that has ended since needs no reading.
     pub(super) fn obstacle(&self, has_source: bool) -> Bottleneck {
-        let (refusal, unread) = self.refused;
-        let obstacle = refusal.or(unread.filter(|_| has_source));
+        let obstacle = self.refused.next.or(self.refused.unread.filter(|_| has_source));
         obstacle.or_else(|| self.waiting.obstacle()).unwrap_or(Bottleneck::Source)
     }
 
@@ -205,7 +232,7 @@ impl<Item> Policy<Item> {
     #[inline]
     pub(super) fn yielded(&mut self) {
         if let Some(accounts) = self.accounts() {
-            accounts.place.yielded();
+            accounts.in_line.yielded();
         }
     }
 

@@ -1,14 +1,13 @@
 //! The clones that wait again if a try is to be repeated.
 
-use super::id::at_slot;
+use super::by_slot::BySlot;
 use super::waiting::Entry;
 use crate::engine::source::Closing;
 
 pub(super) struct Retries<Item> {
     /// A pointer, since only `retry_when` knows that items can be cloned.
     clone: fn(&Item) -> Item,
-    /// By slot.
-    running: Vec<Option<Entry<Item>>>,
+    running: BySlot<Entry<Item>>,
 }
 
 impl<Item> Retries<Item> {
@@ -16,25 +15,25 @@ impl<Item> Retries<Item> {
     where
         Item: Clone,
     {
-        Self { clone: Item::clone, running: Vec::new() }
+        Self { clone: Item::clone, running: BySlot::default() }
     }
 
     pub(super) fn start(&mut self, slot: usize, entry: &Entry<Item>) {
-        *at_slot(&mut self.running, slot) = Some(entry.for_retry((self.clone)(&entry.item)));
+        self.running.set(slot, entry.for_retry((self.clone)(&entry.item)));
     }
 
     #[inline]
     pub(super) fn tries(&self, slot: usize) -> Option<u32> {
-        self.running.get(slot)?.as_ref().map(|entry| entry.tries)
+        self.running.get(slot).map(|entry| entry.tries)
     }
 
     #[inline]
     pub(super) fn take(&mut self, slot: usize) -> Option<Entry<Item>> {
-        self.running.get_mut(slot)?.take()
+        self.running.take(slot)
     }
 
     pub(super) fn positions(&self) -> impl Iterator<Item = u64> {
-        self.running.iter().flatten().map(|entry| entry.position)
+        self.running.values().map(|entry| entry.position)
     }
 
     /// A clone may hold what others wait for, such as a `Permit`, so it goes with its job.

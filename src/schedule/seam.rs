@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use super::waiting::Entry;
 use super::{Intake, Schedule};
 use crate::TryJob;
 use crate::engine::source::{Chore, Closing, Hooks, Offer, Room, Source, Supply, Tended};
@@ -43,7 +44,7 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
 
     #[inline(always)]
     fn started(self: Pin<&mut Self>) {
-        self.policy().waiting.started();
+        self.policy().waiting.begin_gap();
     }
 
     #[inline]
@@ -144,41 +145,24 @@ where
     #[inline(always)]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
         let policy = self.as_mut().policy();
-        let (is_bare, mut reads_first, mut next) = (policy.is_bare, false, None);
-        if !is_bare {
+        let (mut next, mut unread) = (None, None);
+        if !policy.is_bare {
             if policy.waiting.catch_up() {
                 return Offer::Again;
             }
-            reads_first = policy.waiting.priority_of.is_some();
-            next = if reads_first { None } else { policy.waiting.take_next() };
+            if !policy.has_priority() {
+                next = policy.waiting.take_next();
+            }
         }
-        let mut unread = None;
         if next.is_none() && self.intake.is_some() {
-            unread = self.policy.may_pull(room).err();
-            match if unread.is_none() { self.as_mut().pull(cx) } else { Poll::Pending } {
-                Poll::Ready(Some(Ok(item))) if is_bare => {
-                    let position = self.as_mut().policy().admit_freely();
-                    return self.make_job(position, item);
-                }
-                Poll::Ready(Some(Ok(item))) if !reads_first => {
-                    next = self.as_mut().policy().waiting.arrive(item);
-                    if next.is_none() {
-                        return Offer::Again;
-                    }
-                }
-                Poll::Ready(pulled) => return self.keep(pulled),
-                Poll::Pending if St::HAS_STAGES && unread.is_none() => {
-                    match self.as_mut().tend(cx, Chore::Refill) {
-                        Tended::Stirred => return Offer::Again,
-                        Tended::Broken => return Offer::Nothing,
-                        Tended::Quiet | Tended::Busy => {}
-                    }
-                }
-                Poll::Pending => {}
+            match self.as_mut().read(cx, room) {
+                Reading::Offer(offer) => return offer,
+                Reading::Next(entry) => next = Some(entry),
+                Reading::Nothing(obstacle) => unread = obstacle,
             }
         }
         let policy = self.as_mut().policy();
-        if reads_first {
+        if policy.has_priority() {
             next = policy.waiting.take_next();
         }
         match policy.admit(next, unread, room, cx.waker()) {
@@ -230,7 +214,47 @@ where
     }
 }
 
+/// What comes of asking the intake.
+enum Reading<Item, Job> {
+    /// It settles the offer.
+    Offer(Offer<Job>),
+    /// An item that goes before all that wait.
+    Next(Entry<Item>),
+    /// With the reason, if it may not be read.
+    Nothing(Option<Bottleneck>),
+}
+
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+    #[inline(always)]
+    fn read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Reading<Item, Fut>
+    where
+        St: Intake,
+        Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+    {
+        if let Err(obstacle) = self.policy.may_pull(room) {
+            return Reading::Nothing(Some(obstacle));
+        }
+        match self.as_mut().pull(cx) {
+            Poll::Ready(Some(Ok(item))) if self.policy.is_bare => {
+                let position = self.as_mut().policy().admit_freely();
+                Reading::Offer(self.make_job(position, item))
+            }
+            Poll::Ready(Some(Ok(item))) if !self.policy.has_priority() => {
+                let next = self.policy().waiting.arrive(item);
+                next.map_or(Reading::Offer(Offer::Again), Reading::Next)
+            }
+            Poll::Ready(pulled) => Reading::Offer(self.keep(pulled)),
+            Poll::Pending if St::HAS_STAGES => match self.as_mut().tend(cx, Chore::Refill) {
+                Tended::Stirred => Reading::Offer(Offer::Again),
+                Tended::Broken => Reading::Offer(Offer::Nothing),
+                // The next turn can take more, and a higher item may be among that.
+                Tended::Busy if self.policy.has_priority() => Reading::Offer(Offer::Nothing),
+                Tended::Quiet | Tended::Busy => Reading::Nothing(None),
+            },
+            Poll::Pending => Reading::Nothing(None),
+        }
+    }
+
     /// Gives `None` once, and then `Pending` for good.
     #[inline(always)]
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Item, Fut>>>

@@ -9,7 +9,7 @@ use super::rate::GRAIN;
 use super::waiter::{AfterUnlock, Rank};
 use crate::clock::{Alarm, Instant};
 
-static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
+static NEXT_SENIORITY: AtomicU64 = AtomicU64::new(0);
 
 /// A weight that is wanted from a limit, or held of it.
 pub(crate) struct Claim {
@@ -21,8 +21,8 @@ pub(crate) struct Claim {
 /// it changes or drops them.
 #[derive(Default)]
 pub(crate) struct Place {
-    /// Its seniority, from when it first has to wait until it is served.
-    ticket: Option<u64>,
+    /// The lower the older. It has one from when it first has to wait until it is served.
+    seniority: Option<u64>,
     pub(super) is_urgent: bool,
     /// It stands in the lines of this many claims, from the first.
     lines: usize,
@@ -38,7 +38,7 @@ impl Place {
     #[inline(always)]
     pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
         if matches!(claims, [Claim { limit, weight }] if limit.line.try_take(*weight)) {
-            self.ticket = None;
+            self.seniority = None;
             return Ok(());
         }
         self.take_in_line(claims, waker)
@@ -49,15 +49,16 @@ impl Place {
         if self.owes_turn.is_some() {
             self.give_way(claims, waker)?;
         }
+        let Some(first) = next_to_lock(claims, 0) else { return Ok(()) };
         loop {
             let mut after = AfterUnlock::default();
-            let Err((index, refusal)) = self.take_from(claims, 0, &mut after) else {
-                (self.ticket, self.lines) = (None, 0);
+            let Err((index, refusal)) = self.take_from(claims, first, &mut after) else {
+                (self.seniority, self.lines) = (None, 0);
                 self.alarm.clear();
                 after.run();
                 return Ok(());
             };
-            self.ticket.get_or_insert_with(new_ticket);
+            self.seniority.get_or_insert_with(new_seniority);
             if waker.is_some() || refusal == Refusal::Outside {
                 self.stand(claims, waker)?;
             } else {
@@ -76,7 +77,7 @@ impl Place {
         };
         self.owes_turn = self.owes_turn.filter(is_owed);
         let Some((index, _)) = self.owes_turn else { return Ok(()) };
-        self.ticket.get_or_insert_with(new_ticket);
+        self.seniority.get_or_insert_with(new_seniority);
         if let Some(waker) = waker {
             self.stand(claims, Some(waker))?;
             waker.wake_by_ref();
@@ -109,24 +110,23 @@ impl Place {
     }
 
     pub(super) fn has_waited(&self) -> bool {
-        self.ticket.is_some()
+        self.seniority.is_some()
     }
 
-    /// Takes the claims whose limits have an id above `done`, with all of their locks held.
+    /// Takes the claim at `index` and those that are locked after it, with all of their locks held.
     fn take_from(
         &mut self,
         claims: &[Claim],
-        done: usize,
+        index: usize,
         after: &mut AfterUnlock,
     ) -> Result<(), (usize, Refusal)> {
-        let rest = claims.iter().enumerate().filter(|(_, claim)| claim.limit.id() > done);
-        let Some((index, claim)) = rest.min_by_key(|(_, claim)| claim.limit.id()) else {
-            return Ok(());
-        };
+        let claim = &claims[index];
         let (mut line, rank, stands) =
             (claim.limit.line.lock(), self.rank(claim), index < self.lines);
         line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
-        self.take_from(claims, claim.limit.id(), after)?;
+        if let Some(next) = next_to_lock(claims, claim.limit.id()) {
+            self.take_from(claims, next, after)?;
+        }
         let start = line.take(claim.weight);
         if stands {
             line.leave(rank, true, after);
@@ -168,10 +168,17 @@ impl Place {
 
     #[inline]
     fn rank(&self, claim: &Claim) -> Rank {
-        Rank::new(self.ticket, claim.weight, self.is_urgent)
+        Rank::new(self.seniority, claim.weight, self.is_urgent)
     }
 }
 
-fn new_ticket() -> u64 {
-    NEXT_TICKET.fetch_add(1, Relaxed)
+/// Limits are locked in the order of their ids, so that two waiters cannot deadlock.
+#[inline(always)]
+fn next_to_lock(claims: &[Claim], last_id: usize) -> Option<usize> {
+    let id = |&index: &usize| claims[index].limit.id();
+    (0..claims.len()).filter(|index| id(index) > last_id).min_by_key(id)
+}
+
+fn new_seniority() -> u64 {
+    NEXT_SENIORITY.fetch_add(1, Relaxed)
 }

@@ -71,9 +71,9 @@ impl Rate {
         let is_open = self.open_until.is_some_and(|until| now < until);
         // A heavy item that is still out when the capacity rises comes back after later starts.
         let mut index = self.log.len();
-        for later in self.log.iter_mut().rev().take_while(|later| later.at > at) {
-            later.total = later.total.wrapping_add(weight);
+        while index > 0 && self.log[index - 1].at > at {
             index -= 1;
+            self.log[index].total = self.log[index].total.wrapping_add(weight);
         }
         let overtakes = index < self.log.len();
         let entry = Return { at, total: self.total_before(index).wrapping_add(weight) };
@@ -86,6 +86,7 @@ impl Rate {
         overtakes
     }
 
+    #[inline]
     fn total_before(&self, index: usize) -> usize {
         index.checked_sub(1).map_or(self.returned, |last| self.log[last].total)
     }

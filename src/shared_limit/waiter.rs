@@ -5,16 +5,16 @@ use std::task::Waker;
 use crate::clock::Instant;
 
 /// The order of a line. First come those that weigh nothing, since they take nothing from anybody,
-/// then the urgent ones, and then the rest. Each class goes by ticket.
+/// then the urgent ones, and then the rest. Each class goes by seniority.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank(u64);
 
 impl Rank {
-    /// Tickets never reach the top two bits. A waiter that has none yet goes last in its class.
+    /// A seniority never reaches the top two bits. A waiter that has none yet goes last in its class.
     #[inline]
-    pub(super) fn new(ticket: Option<u64>, weight: usize, is_urgent: bool) -> Self {
+    pub(super) fn new(seniority: Option<u64>, weight: usize, is_urgent: bool) -> Self {
         let class = if weight == 0 { 0 } else { 2 - u64::from(is_urgent) };
-        Self(class << 62 | ticket.unwrap_or(u64::MAX >> 2))
+        Self(class << 62 | seniority.unwrap_or(u64::MAX >> 2))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 #[cfg(doc)]
 use crate::Outcome;
-use crate::engine::{Accounts, Engine, Trigger};
+use crate::engine::{Engine, EveryJob, Trigger};
 
 /// A window that yields exactly one [`Outcome`] for each job that started, whatever ended the
 /// batch. [`Window::outcomes`](crate::Window::outcomes) and
@@ -41,7 +41,7 @@ use crate::engine::{Accounts, Engine, Trigger};
 /// `next()` is cancel safe: abandoning it in `select!` loses no outcome and restarts no clock.
 #[must_use = "a window starts no job until it is polled"]
 pub struct Outcomes<St, Fut, Out, Id> {
-    pub(crate) engine: Engine<St, Fut, Out, Id, Accounts<Fut, Id>>,
+    pub(crate) engine: Engine<St, Fut, Out, Id, EveryJob<Fut, Id>>,
 }
 
 impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {

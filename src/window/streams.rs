@@ -4,7 +4,7 @@
 //! trait, so the docs show an impl for each kind of source in its place. Those cannot be the real ones:
 //! a stage's bound names a window again, and the compiler would follow it for ever.
 
-use crate::engine::{Controls, Turning};
+use crate::engine::{Controls, RunsErrands};
 use crate::{Outcomes, Schedule, TryJob, Window};
 
 macro_rules! impl_stream {
@@ -91,7 +91,7 @@ streams_over!(
         TryJob<Fut, E>: Future<Output = Out>
 );
 
-impl<St, Fut, Out> Turning for Window<St, Fut, Out>
+impl<St, Fut, Out> RunsErrands for Window<St, Fut, Out>
 where
     Self: futures_core::Stream,
 {
@@ -105,7 +105,7 @@ where
     }
 }
 
-impl<St, Fut, Out, Id> Turning for Outcomes<St, Fut, Out, Id>
+impl<St, Fut, Out, Id> RunsErrands for Outcomes<St, Fut, Out, Id>
 where
     Self: futures_core::Stream,
 {

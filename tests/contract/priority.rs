@@ -146,3 +146,17 @@ fn a_second_priority_and_an_ordered_window_name_the_cure() {
     assert_panics(&["`priority`", "buffer_completed"], || schedule().buffer_ordered(1));
     assert_panics(&["`priority`", "buffer_completed"], || schedule().buffer_ordered_failfast(1));
 }
+
+#[test]
+fn after_a_stage_the_choice_is_among_all_that_is_ready_up_to_the_lookahead() {
+    for (items, lookahead, first) in [(600, 1024, 599), (3000, 700, 699)] {
+        let earlier = || stream::iter(0..items).map(future::ok::<i64, ()>).buffer_ordered(600);
+        let direct = earlier().stage(future::ok).lookahead(lookahead).priority(|&item| item);
+        let adapted = earlier().stage_with(|items| items.map(|item| item), future::ok);
+        let adapted = adapted.lookahead(lookahead).priority(|&item| item);
+        for pipeline in [direct.buffer_completed(1).boxed(), adapted.buffer_completed(1).boxed()] {
+            let outputs = Vec::from_iter(futures::executor::block_on_stream(pipeline));
+            assert_eq!((outputs[0], outputs.len() as i64), (Ok(first), items));
+        }
+    }
+}

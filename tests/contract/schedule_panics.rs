@@ -4,10 +4,10 @@ use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use futures::stream;
+use futures::{future, stream};
 use futures_inflight::{End, InflightExt, SharedLimit};
 
-use crate::support::{Rig, Task, panic_message};
+use crate::support::{Rig, Task, assert_panics, panic_message};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Site {
@@ -167,4 +167,13 @@ fn a_job_that_panics_gives_its_weight_back_when_the_window_is_dropped() {
     assert_eq!(limit.in_use(), 5);
     drop(window);
     assert_eq!(limit.in_use(), 0);
+}
+
+#[test]
+fn an_item_whose_weight_panics_is_still_waiting() {
+    let schedule = stream::empty().schedule(future::ready::<usize>);
+    let mut window = schedule.limit_memory(9, |_| panic!("no weight")).buffer_completed(1);
+    window.extend([7, 8]);
+    assert_panics(&["no weight"], || Task::new().idle(&mut window));
+    assert_eq!(window.into_waiting(), [7, 8]);
 }

@@ -5,7 +5,7 @@
 //! 1. Only `Adapted` makes the window work. `Staged` takes what is ready, and so needs no bounds.
 //! 2. `Staged` takes no `Err`, and answers `Pending` after a breakdown. So an adapter sees neither, and
 //!    cannot flush half a batch as if it were the last.
-//! 3. The window is dropped along with either of the two.
+//! 3. The window is dropped along with either of the two. A `Staged` that outlives it just ends.
 
 use std::fmt;
 use std::pin::Pin;
@@ -26,7 +26,7 @@ use crate::sync::{Mutex, lock};
 /// It is always `Unpin`, and `Send` if the window is. Dropping it drops the window.
 #[must_use = "the earlier stages are dropped along with this"]
 pub struct Staged<W> {
-    link: Hold<W>,
+    joint: Hold<W>,
     is_terminated: bool,
 }
 
@@ -38,10 +38,10 @@ pub struct Adapted<W, S, Item> {
     stream: S,
     /// What the stream gave when it was only asked to confirm its end.
     peeked: Option<Option<Item>>,
-    link: Hold<W>,
+    joint: Hold<W>,
 }
 
-struct Link<W> {
+struct Joint<W> {
     upstream: Option<Upstream<W>>,
     /// Whoever waits for `Staged`.
     reader: Option<Reader>,
@@ -61,13 +61,13 @@ impl Reader {
     }
 }
 
-struct Hold<W>(Arc<Mutex<Link<W>>>);
+struct Hold<W>(Arc<Mutex<Joint<W>>>);
 
 impl<W> Drop for Hold<W> {
     fn drop(&mut self) {
-        let mut link = lock(&self.0);
-        let (_upstream, reader) = (link.upstream.take(), link.reader.take());
-        drop(link);
+        let mut joint = lock(&self.0);
+        let (_upstream, reader) = (joint.upstream.take(), joint.reader.take());
+        drop(joint);
         // A `Staged` that has left the adapter must not wait for a window that is gone.
         reader.filter(|_| Arc::strong_count(&self.0) > 1).into_iter().for_each(Reader::wake);
     }
@@ -75,10 +75,10 @@ impl<W> Drop for Hold<W> {
 
 impl<W, S, Item> Adapted<W, S, Item> {
     pub(super) fn new(upstream: Upstream<W>, adapt: impl FnOnce(Staged<W>) -> S) -> Self {
-        let link = Link { upstream: Some(upstream), reader: None, is_tended: false };
-        let link = Hold(Arc::new(Mutex::new(link)));
-        let stream = adapt(Staged { link: Hold(Arc::clone(&link.0)), is_terminated: false });
-        Self { stream, peeked: None, link }
+        let joint = Joint { upstream: Some(upstream), reader: None, is_tended: false };
+        let joint = Hold(Arc::new(Mutex::new(joint)));
+        let stream = adapt(Staged { joint: Hold(Arc::clone(&joint.0)), is_terminated: false });
+        Self { stream, peeked: None, joint }
     }
 
     /// Polls the stream if it says that it is empty. Returns whether that gave an answer.
@@ -100,8 +100,8 @@ impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
         let this = self.get_mut();
-        let mut link = lock(&this.link.0);
-        let Link { upstream, reader, is_tended } = &mut *link;
+        let mut joint = lock(&this.joint.0);
+        let Joint { upstream, reader, is_tended } = &mut *joint;
         let taken = upstream.as_mut().map_or(Poll::Ready(None), |it| it.take(Result::is_ok));
         let new = || Reader { waker: cx.waker().clone(), is_inside: *is_tended };
         let _old = std::mem::replace(reader, taken.is_pending().then(new));
@@ -111,14 +111,14 @@ impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
                 upstream.rouse();
             }
         }
-        drop(link);
+        drop(joint);
         this.is_terminated = matches!(taken, Poll::Ready(None));
         taken.map(|output| output?.ok())
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let link = lock(&self.link.0);
-        (0, link.upstream.as_ref().is_none_or(Upstream::is_exhausted).then_some(0))
+        let joint = lock(&self.joint.0);
+        (0, joint.upstream.as_ref().is_none_or(Upstream::is_exhausted).then_some(0))
     }
 }
 
@@ -145,7 +145,7 @@ where
         if polled.is_ready() {
             return polled.map(|item| item.map(Ok));
         }
-        match lock(&this.link.0).upstream.as_mut().map(|upstream| upstream.take(Result::is_err)) {
+        match lock(&this.joint.0).upstream.as_mut().map(|upstream| upstream.take(Result::is_err)) {
             Some(Poll::Ready(Some(Err(error)))) => Poll::Ready(Some(Err(error))),
             _ => Poll::Pending,
         }
@@ -165,8 +165,8 @@ where
         if chore == Chore::Refill && self.as_mut().peek_if_empty(cx) {
             return (Tended::Stirred, 0);
         }
-        let mut link = lock(&self.link.0);
-        let Link { upstream, reader, is_tended } = &mut *link;
+        let mut joint = lock(&self.joint.0);
+        let Joint { upstream, reader, is_tended } = &mut *joint;
         *is_tended = matches!(chore, Chore::Look { .. } | Chore::Refill);
         let Some(upstream) = upstream else { return (Tended::Quiet, 0) };
         let tended = Pin::new(&mut *upstream).tend(cx, chore);
@@ -174,13 +174,13 @@ where
         let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
         let reader = reader.take_if(|reader| upstream.has_answer() && needs_wake(reader));
         let may_have_ended = chore == Chore::Refill && upstream.is_exhausted();
-        drop(link);
+        drop(joint);
         reader.into_iter().for_each(Reader::wake);
         if may_have_ended && self.peek_if_empty(cx) { (Tended::Stirred, tended.1) } else { tended }
     }
 
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
-        let mut upstream = lock(&self.link.0).upstream.take()?;
+        let mut upstream = lock(&self.joint.0).upstream.take()?;
         Pin::new(&mut upstream).take_error()?.err().map(Err)
     }
 }

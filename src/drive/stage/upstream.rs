@@ -1,4 +1,10 @@
 //! The earlier stages of a pipeline, as the intake of the next one.
+//!
+//! # Invariants
+//!
+//! 1. A `Look` or a `Leave` begins the count of what is taken, and leaves the fill `Due` or `Spared`.
+//! 2. Taking an output makes it `Due`. A `Refill` makes it `Done`, or `PutOff` until the next turn.
+//! 3. The pipeline sleeps only on `Spared` or `Done`, so no refill is forgotten.
 
 use std::fmt;
 use std::pin::Pin;
@@ -8,7 +14,7 @@ use futures_core::Stream;
 
 use crate::Window;
 use crate::engine::source::{Chore, Tended};
-use crate::engine::{HANDOVERS, Turning};
+use crate::engine::{HANDOVERS, RunsErrands};
 use crate::schedule::Intake;
 
 /// The source of a schedule from [`Window::stage`]: the earlier window `W`, which it keeps turning.
@@ -16,14 +22,14 @@ use crate::schedule::Intake;
 /// It is not a `Stream`, so that nothing can come between the two stages.
 pub struct Upstream<W> {
     window: W,
-    refill: Refill,
+    fill: Fill,
     /// Outputs that were taken in this turn.
     taken: u64,
 }
 
 /// Whether the window has to be refilled. A stage with nothing to do is left alone.
 #[derive(Clone, Copy, PartialEq)]
-enum Refill {
+enum Fill {
     /// Not unless its source is woken later in this turn, as when a later stage frees a shared limit.
     Spared,
     Due,
@@ -35,7 +41,7 @@ enum Refill {
 impl<St, Fut, Out> Upstream<Window<St, Fut, Out>> {
     pub(super) fn new(mut window: Window<St, Fut, Out>) -> Self {
         window.engine.hear_the_source();
-        Self { window, refill: Refill::Due, taken: 0 }
+        Self { window, fill: Fill::Due, taken: 0 }
     }
 
     /// Whether the window has given all that it ever will, and has not broken down.
@@ -64,16 +70,21 @@ impl<St, Fut, Out> Upstream<Window<St, Fut, Out>> {
             return if self.is_exhausted() { Poll::Ready(None) } else { Poll::Pending };
         };
         self.taken += 1;
-        if self.refill != Refill::PutOff {
-            self.refill = Refill::Due;
+        if self.fill != Fill::PutOff {
+            self.fill = Fill::Due;
         }
         Poll::Ready(Some(output))
     }
 
     #[inline(always)]
     fn is_due(&self) -> bool {
-        self.refill == Refill::Due
-            || self.refill == Refill::Spared && self.window.engine.source_is_woken()
+        self.fill == Fill::Due || self.fill == Fill::Spared && self.window.engine.source_is_woken()
+    }
+
+    /// `Busy` if outputs may be ready, and it is only this turn that can take no more.
+    #[inline(always)]
+    fn without_an_answer(&self) -> Tended {
+        if self.taken < HANDOVERS { Tended::Quiet } else { Tended::Busy }
     }
 
     #[inline(always)]
@@ -114,21 +125,21 @@ where
     fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
         let this = self.get_mut();
         if chore == Chore::Refill && !this.is_due() {
-            return (this.or_broken(Tended::Quiet), 0);
+            return (this.or_broken(this.without_an_answer()), 0);
         }
-        let (done, work) = this.window.do_chore(chore, cx);
-        let is_filled = matches!(this.refill, Refill::Spared | Refill::Done);
+        let (done, work) = this.window.send_chore(chore, cx);
+        let is_filled = matches!(this.fill, Fill::Spared | Fill::Done);
         let tended = match chore {
             Chore::Look { .. } | Chore::Leave { .. } => {
                 let tended = if is_filled { done } else { done.max(Tended::Stirred) };
-                this.refill = if tended == Tended::Quiet { Refill::Spared } else { Refill::Due };
+                this.fill = if tended == Tended::Quiet { Fill::Spared } else { Fill::Due };
                 this.taken = 0;
                 tended
             }
             Chore::Refill => {
                 let is_done = done != Tended::Busy && this.taken < HANDOVERS;
-                this.refill = if is_done { Refill::Done } else { Refill::PutOff };
-                if this.has_answer() { Tended::Stirred } else { Tended::Quiet }
+                this.fill = if is_done { Fill::Done } else { Fill::PutOff };
+                if this.has_answer() { Tended::Stirred } else { this.without_an_answer() }
             }
             Chore::Rest if is_filled => done,
             Chore::Rest => Tended::Busy,

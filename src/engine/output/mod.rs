@@ -6,4 +6,4 @@ mod view;
 
 pub(super) use self::delivery::Delivery;
 pub(crate) use self::delivery::Order;
-pub(crate) use self::view::{Accounts, Outputs, View};
+pub(crate) use self::view::{EveryJob, Outputs, View};

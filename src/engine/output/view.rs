@@ -23,7 +23,7 @@ pub(crate) struct Outputs<Out> {
 }
 
 /// The view of `Outcomes`.
-pub(crate) struct Accounts<Fut, Id> {
+pub(crate) struct EveryJob<Fut, Id> {
     pub(crate) label: fn(&mut Fut, u64) -> Id,
 }
 
@@ -49,7 +49,7 @@ impl<Fut, Out> View<Fut, Out, ()> for Outputs<Out> {
     }
 }
 
-impl<Fut, Out, Id> View<Fut, Out, Id> for Accounts<Fut, Id> {
+impl<Fut, Out, Id> View<Fut, Out, Id> for EveryJob<Fut, Id> {
     type Item = Outcome<Id, Out>;
 
     const ACCOUNTS_FOR_ALL: bool = true;

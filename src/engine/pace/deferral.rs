@@ -34,7 +34,7 @@ impl TaskId {
 pub(super) struct Deferral {
     /// The count of work at which the next wake should be deferred.
     due: u64,
-    task: Task,
+    poller: Poller,
     /// The window has just yielded in order to get the budget refilled.
     awaits_refill: bool,
     /// Such yields in a row that refilled nothing.
@@ -43,7 +43,7 @@ pub(super) struct Deferral {
 
 /// What is known of a waker that is not tokio's own, such as one from a `FuturesUnordered`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Task {
+enum Poller {
     Unknown,
     /// The last yield left the budget at this level, to see whether tokio refills it.
     Probed(TaskId, u8),
@@ -52,7 +52,7 @@ enum Task {
 
 impl Deferral {
     pub(super) fn new() -> Self {
-        Self { due: WORK_PER_DEFERRAL, task: Task::Unknown, awaits_refill: false, in_vain: 0 }
+        Self { due: WORK_PER_DEFERRAL, poller: Poller::Unknown, awaits_refill: false, in_vain: 0 }
     }
 
     /// Has `waker` woken soon. Returns whether the next turn must begin with [`Self::resume`].
@@ -70,11 +70,11 @@ impl Deferral {
     }
 
     fn let_tokio_run(&mut self, waker: &Waker, task: TaskId) {
-        if self.task == Task::OnTokio(task) || coop::is_task_vtable(task.vtable) {
+        if self.poller == Poller::OnTokio(task) || coop::is_task_vtable(task.vtable) {
             return coop::defer(waker);
         }
         if let Some(level) = coop::level_short_of_full() {
-            self.task = Task::Probed(task, level);
+            self.poller = Poller::Probed(task, level);
         }
         waker.wake_by_ref();
     }
@@ -83,9 +83,9 @@ impl Deferral {
     /// is no use: this is a nested `block_on`, or a `select` whose other branch is ready.
     #[inline]
     pub(super) fn resume(&mut self, task: TaskId) -> bool {
-        if let Task::Probed(probed, level) = self.task {
+        if let Poller::Probed(probed, level) = self.poller {
             let is_refilled = probed == task && coop::level() > Some(level);
-            self.task = if is_refilled { Task::OnTokio(task) } else { Task::Unknown };
+            self.poller = if is_refilled { Poller::OnTokio(task) } else { Poller::Unknown };
         }
         let awaited = std::mem::take(&mut self.awaits_refill);
         if coop::has_budget() {

@@ -1,4 +1,4 @@
-//! How much one turn may do, and when and how the window yields. [`Pace`] alone decides that.
+//! How much one turn may do, and when and how the window yields. [`Pace`] keeps the counts for that.
 
 #[cfg_attr(not(feature = "tokio"), path = "no_coop.rs")]
 pub(super) mod coop;

@@ -91,7 +91,8 @@ where
 
         // Destructors may panic, so they all wait in locals until the books are closed.
         self.end = Some(end);
-        self.ends_with_error |= end != End::Stopped && (end != End::Failed || cause.is_some());
+        self.ends_with_error |=
+            matches!((end, cause), (End::Interrupted(_), _) | (End::Failed, Some(_)));
         let (tickets, cancelled) = self.slots.cancel_from(first_unwanted);
         let drops_outputs = !V::ACCOUNTS_FOR_ALL;
         let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs, fills_gaps };

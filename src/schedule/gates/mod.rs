@@ -4,7 +4,7 @@
 //!
 //! 1. An item is weighed once for each try, when it is first next. So those behind it need no room
 //!    for weights.
-//! 2. The weights in `claims` change only while `place` is out of line.
+//! 2. The weights in `claims` change only while `in_line` stands in no line.
 //! 3. Whatever a job holds is in `held`, from before the job is made.
 
 mod memory;
@@ -15,7 +15,8 @@ use std::task::Waker;
 use self::memory::Memory;
 use self::weights::Weights;
 use super::Measure;
-use super::id::{Id, at_slot};
+use super::by_slot::BySlot;
+use super::id::Id;
 use super::waiting::Entry;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
@@ -34,10 +35,10 @@ pub(super) struct Accounts {
     memory: Option<Memory>,
     /// In the order of naming, with the weights of the item that was last next.
     pub(super) claims: Vec<Claim>,
-    pub(super) place: Place,
+    pub(super) in_line: Place,
     weights: Weights,
-    /// By slot.
-    held: Vec<Option<Id>>,
+    /// The row of each running job.
+    held: BySlot<Id>,
 }
 
 impl<Item> Gates<Item> {
@@ -77,15 +78,21 @@ impl<Item> Gates<Item> {
         room: Room,
         waker: &Waker,
     ) -> Result<(), Bottleneck> {
-        let row = *entry.weights.get_or_insert_with(|| {
-            let row = self.accounts.weights.new_row();
-            for (limit, scale) in &mut self.scales {
-                let (shared, in_memory) = self.accounts.weights.row(row);
-                *limit.map_or(in_memory, |limit| &mut shared[limit]) = scale.get()(&entry.item);
-            }
-            row
-        });
+        let row = match entry.weights {
+            Some(row) => row,
+            None => *entry.weights.insert(self.weigh(&entry.item)),
+        };
         self.accounts.take(row, entry.position, room, waker)
+    }
+
+    #[inline(always)]
+    fn weigh(&mut self, item: &Item) -> Id {
+        let row = self.accounts.weights.new_row();
+        for (limit, scale) in &mut self.scales {
+            let (shared, in_memory) = self.accounts.weights.row(row);
+            *limit.map_or(in_memory, |limit| &mut shared[limit]) = scale.get()(item);
+        }
+        row
     }
 }
 
@@ -105,24 +112,24 @@ impl Accounts {
         if !shared.is_empty() {
             for (index, &weight) in shared.iter().enumerate() {
                 if self.claims[index].weight != weight {
-                    self.place.step_aside(&self.claims);
+                    self.in_line.step_aside(&self.claims);
                     self.claims[index].weight = weight;
                 }
             }
             let waker = (!room.steps_aside).then_some(waker);
-            self.place.take(&self.claims, waker).map_err(Bottleneck::Shared)?;
+            self.in_line.take(&self.claims, waker).map_err(Bottleneck::Shared)?;
         }
         if let Some(memory) = &mut self.memory {
             memory.take(in_memory);
         }
-        *at_slot(&mut self.held, room.slot) = Some(row);
+        self.held.set(room.slot, row);
         Ok(())
     }
 
     /// Returns whether it stood in a line.
     #[inline]
     pub(super) fn step_aside(&mut self) -> bool {
-        self.place.step_aside(&self.claims)
+        self.in_line.step_aside(&self.claims)
     }
 
     /// The shared weight goes back now, and the memory when the output is released.
@@ -146,11 +153,11 @@ impl Accounts {
     /// Returns the job's weight in memory.
     #[inline(always)]
     fn give_back_shared(&mut self, slot: usize) -> usize {
-        let Some(row) = self.held.get_mut(slot).and_then(Option::take) else { return 0 };
+        let Some(row) = self.held.take(slot) else { return 0 };
         self.weights.free(row);
         let (shared, in_memory) = self.weights.row(row);
         for (claim, &weight) in self.claims.iter().zip(&*shared) {
-            self.place.give_back(claim, weight);
+            self.in_line.give_back(claim, weight);
         }
         *in_memory
     }
@@ -167,7 +174,7 @@ impl Accounts {
         closing.cancelled.iter().for_each(|&slot| self.give_back(slot));
         if closing.first_unwanted == 0 {
             // Among these may be one that the engine knows nothing of, if making it panicked.
-            (0..self.held.len()).for_each(|slot| self.give_back(slot));
+            (0..self.held.end()).for_each(|slot| self.give_back(slot));
             self.held.clear();
         }
         if let Some(memory) = self.memory.as_mut().filter(|_| closing.drops_outputs) {

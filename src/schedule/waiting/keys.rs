@@ -29,7 +29,8 @@ pub(super) struct Keys<Item> {
 pub(super) struct Key<Item> {
     parked: Heap<Parked<Item>>,
     /// The priority of an item that was let out and has not started, or else `i64::MIN`. A newer item
-    /// that does not beat it can be parked at once.
+    /// that does not beat it can be parked at once. An item that has that very priority passes for none,
+    /// which only lets another out too early.
     let_out: i64,
     limit: u32,
     running: u32,
@@ -128,6 +129,12 @@ impl<Item> Keys<Item> {
         let key = &mut self.keys[id.index()];
         self.holding += usize::from(key.waiting == 0 && key.is_busy());
         key.waiting += 1;
+        id
+    }
+
+    pub(super) fn enrol_running(&mut self, item: &Item) -> Id {
+        let id = self.enrol(item);
+        self.note(id, Event::Start { is_retry: false, begins_gap: false });
         id
     }
 

@@ -27,7 +27,8 @@ use self::key_table::TableOf;
 use self::keys::{Event, Keys};
 use self::queue::Queue;
 use super::Measure;
-use super::id::{Id, at_slot};
+use super::by_slot::BySlot;
+use super::id::Id;
 use crate::clock::{self, Instant};
 use crate::monitor::Bottleneck;
 
@@ -46,8 +47,8 @@ pub(super) struct Waiting<Item> {
     pub(super) gap_of: Option<Measure<Item, Duration>>,
     /// The gap of the job that is being started.
     gap: Option<(Id, Duration)>,
-    /// By slot: the key of each running job.
-    running: Vec<Option<Id>>,
+    /// The key of each running job.
+    running: BySlot<Id>,
     /// The position of the next arrival.
     pub(super) arrivals: u64,
 }
@@ -63,7 +64,7 @@ impl<Item> Waiting<Item> {
             priority_of: None,
             gap_of: None,
             gap: None,
-            running: Vec::new(),
+            running: BySlot::default(),
             arrivals: 0,
         }
     }
@@ -192,13 +193,13 @@ impl<Item> Waiting<Item> {
         let Some(key) = entry.key else { return };
         let gap = self.gap_of.as_mut().map(|gap_of| gap_of.get()(&entry.item));
         self.gap = gap.filter(|gap| !gap.is_zero()).map(|gap| (key, gap));
-        *at_slot(&mut self.running, slot) = Some(key);
+        self.running.set(slot, key);
         self.note(key, Event::Start { is_retry: entry.is_retry(), begins_gap: self.gap.is_some() });
     }
 
     /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
     #[inline(always)]
-    pub(super) fn started(&mut self) {
+    pub(super) fn begin_gap(&mut self) {
         if let Some((key, gap)) = self.gap {
             self.gap = None;
             self.agenda.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
@@ -207,19 +208,16 @@ impl<Item> Waiting<Item> {
 
     #[inline(always)]
     pub(super) fn finished(&mut self, slot: usize) {
-        if let Some(key) = self.running.get_mut(slot).and_then(Option::take) {
+        if let Some(key) = self.running.take(slot) {
             self.note(key, Event::Finish);
         }
     }
 
-    /// The item of the job in `slot` waits again, and nothing of its key starts for `delay`.
+    /// The item of the job in `slot` waits again, and nothing of its key starts for `delay`. An item
+    /// that has no key gets one to itself, so that there is one way to back off.
     pub(super) fn back_off(&mut self, slot: usize, mut entry: Entry<Item>, delay: Duration) {
         let keys = self.keys.get_or_insert_with(|| Keys::new(Slab::new()));
-        let key = self.running.get_mut(slot).and_then(Option::take).unwrap_or_else(|| {
-            let own = keys.enrol(&entry.item);
-            keys.note(own, Event::Start { is_retry: false, begins_gap: false });
-            own
-        });
+        let key = self.running.take(slot).unwrap_or_else(|| keys.enrol_running(&entry.item));
         entry.key = Some(key);
         keys.park(key, entry);
         self.len += 1;

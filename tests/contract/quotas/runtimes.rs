@@ -30,15 +30,16 @@ fn a_rate_with_room_and_a_wait_for_a_plain_limit_need_no_runtime() {
 }
 
 #[test]
-fn a_wait_without_a_runtime_or_without_timers_panics_with_the_cause_and_leaves_the_line() {
+fn a_wait_without_a_runtime_or_without_timers_panics_with_the_cause_and_loses_no_item() {
     let without_timers = Builder::new_current_thread().build().unwrap();
     for (runtime, cause) in [(None, "runtime"), (Some(&without_timers), "timers")] {
         let _inside = runtime.map(|runtime| runtime.enter());
         for limit in closed_for_an_hour() {
             assert_panics(&[cause], || Task::new().stall(limit.acquire(1)));
             let schedule = Timeline::new(0).schedule([0]).limit_shared(&limit);
-            assert_panics(&[cause], || Task::new().idle(&mut schedule.buffer_completed(1)));
-            assert_eq!(limit.waiters(), 0);
+            let mut window = schedule.buffer_completed(1);
+            assert_panics(&[cause], || Task::new().idle(&mut window));
+            assert_eq!((window.into_waiting(), limit.waiters()), (vec![0], 0));
         }
     }
 }
