@@ -147,6 +147,9 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// [`lookahead`](Self::lookahead), and a higher item takes the place of one that waits for a limit.
     /// The window's place in the line of a shared limit stays as it is.
     ///
+    /// **A full window does not read its source**, so a high item can be stuck behind the senders of a
+    /// full channel. [`Window::push`] has an item ranked at once.
+    ///
     /// # Panics
     ///
     /// On a second call. Making an ordered window of this schedule panics too.
@@ -279,9 +282,9 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// # });
     /// ```
     ///
-    /// The source is polled only when the window has room and no waiting item is next, unless there is a
-    /// [`priority`](Self::priority). So `k` is how far the window looks past busy keys for an item that can
-    /// start. Items that back off count, and so do pushed ones, due or not, but a push is never refused.
+    /// The source is polled only when the window has room and, without a [`priority`](Self::priority),
+    /// only when no waiting item is next. So `k` is how far the window looks past busy keys for an item that
+    /// can start. Items that back off count, and so do pushed ones, due or not, but a push is never refused.
     /// **Once they fill the lookahead, slots idle** although the source has more:
     /// [raise it](crate::recipes#seeing-past-items-that-wait).
     ///

@@ -193,7 +193,7 @@ on_both!(
         /// stream to its end first, after a drain if it must end early.
         ///
         /// **Seeds that were never pulled are not here.** They are dropped with the source, unless you
-        /// [pass `source.by_ref()`](crate::recipes#stop-and-resume).
+        /// [pass `source.by_ref()`](crate::recipes#stop-and-resume). So is what a channel still holds.
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
             self.engine.feed.with(|source| source.policy().take_waiting()).unwrap_or_default()
