@@ -107,6 +107,9 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// key has nothing waiting in between. Items that wait for it hold no slot, and other keys pass
     /// them. The batch does not wait for a last gap.
     ///
+    /// A job that outlasts its gap is followed at once. For a rest after each job's *end*, sleep at the
+    /// end of the job, with a limit of 1 per key.
+    ///
     /// # Panics
     ///
     /// Without an earlier limit per key, or on a second call. Polling the window needs a tokio runtime

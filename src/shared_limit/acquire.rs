@@ -35,7 +35,8 @@ impl Acquire {
     /// ```
     ///
     /// Urgent acquires are served in order of arrival. They take capacity that was only reserved for
-    /// others, and obey the capacity and a pause.
+    /// others, and obey the capacity and a pause. So **under a rate that is spent, this can wait a whole
+    /// period**: [keep some of it back](crate::recipes#requests-and-tokens-per-minute).
     ///
     /// # Panics
     ///

@@ -81,7 +81,7 @@ on_both!(
         }
 
         /// Like [`push`](Self::push), for an item that arrives when the clock reaches `at`. It holds
-        /// no slot meanwhile, and keeps the batch from ending.
+        /// no slot meanwhile, and keeps the batch from ending. Needs the `tokio` feature.
         ///
         /// ```
         /// # use futures::{StreamExt, stream};
