@@ -24,7 +24,8 @@ use crate::Report;
 /// # }}
 /// ```
 ///
-/// `Display` gives one line for a log or a progress bar.
+/// `Display` gives one line for a log or a progress bar. Its time is how long the present bottleneck has
+/// lasted, and [`time_at`](Self::time_at) has the totals. It numbers shared limits from 0.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status {
