@@ -151,7 +151,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// The window's place in the line of a shared limit stays as it is.
     ///
     /// **A full window does not read its source**, so a high item can be stuck behind the senders of a
-    /// full channel. [`Window::push`] has an item ranked at once.
+    /// full channel. An item from [`push`](crate::Window::push) is ranked at once.
     ///
     /// # Panics
     ///
