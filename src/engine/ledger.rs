@@ -65,6 +65,12 @@ impl Ledger {
         self.most_outstanding = self.limit.saturating_add(backlog);
     }
 
+    /// Spares the turns that are left their look for a job, which shows in a short batch.
+    #[inline]
+    pub(super) fn take_no_more(&mut self) {
+        self.most_outstanding = 0;
+    }
+
     #[inline]
     pub(super) fn running(&self) -> usize {
         (self.started - self.ended) as usize

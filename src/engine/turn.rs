@@ -194,7 +194,8 @@ where
             match self.feed.offer(cx, room) {
                 Offer::Job { position, job } => self.start(position, job),
                 Offer::Again => {}
-                Offer::Nothing | Offer::Ended => return true,
+                Offer::Nothing => return true,
+                Offer::Ended => self.ledger.take_no_more(),
             }
             self.look_again(cx);
         }

@@ -48,15 +48,15 @@ struct Refused {
 
 /// The item that is next. It waits again unless it is taken out of here, so also after a panic.
 struct Next<'a, Item> {
-    entry: Option<Entry<Item>>,
-    waiting: &'a mut Waiting<Item>,
+    entry: &'a mut Option<Entry<Item>>,
+    policy: &'a mut Policy<Item>,
 }
 
 impl<Item> Drop for Next<'_, Item> {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(entry) = self.entry.take() {
-            self.waiting.put_back(entry);
+            self.policy.waiting.put_back(entry);
         }
     }
 }
@@ -122,38 +122,51 @@ impl<Item> Policy<Item> {
     #[inline(always)]
     pub(super) fn admit(
         &mut self,
-        next: Option<Entry<Item>>,
+        next: &mut Option<Entry<Item>>,
         unread: Option<Bottleneck>,
         room: Room,
         waker: &Waker,
     ) -> Option<(u64, Item)> {
-        let mut next = Next { entry: next, waiting: &mut self.waiting };
-        let verdict = match (&mut next.entry, &self.wanted) {
-            (None, _) => Err(None),
-            (Some(entry), Some(wanted)) if !wanted.wants(entry.position) => Err(None),
-            (Some(entry), _) if !room.reaches(entry.position) => Err(Some(Bottleneck::Order)),
-            (Some(entry), _) => match &mut self.gates {
-                Some(gates) => gates.pass(entry, room, waker).map_err(Some),
-                None => Ok(()),
-            },
+        let next = Next { entry: next, policy: self };
+        let started = next.entry.as_mut().map(|entry| next.policy.try_start(entry, room, waker));
+        let refusal = match started {
+            Some(Ok(())) => return next.entry.take().map(|entry| (entry.position, entry.item)),
+            Some(Err(refusal)) => refusal,
+            None => None,
         };
-        let admitted = next.entry.take_if(|_| verdict.is_ok());
         drop(next);
-        if let Some(entry) = admitted {
-            self.start(room.slot, &entry);
-            return Some((entry.position, entry.item));
-        }
-        self.refused = Refused { next: verdict.err().flatten(), unread };
-        self.wait(room, waker);
+        self.refused = Refused { next: refusal, unread };
+        self.wait((!room.steps_aside).then_some(waker));
         None
     }
 
+    /// The error has no cause if the batch is ending, and the item is not wanted.
+    #[inline(always)]
+    fn try_start(
+        &mut self,
+        entry: &mut Entry<Item>,
+        room: Room,
+        waker: &Waker,
+    ) -> Result<(), Option<Bottleneck>> {
+        if self.wanted.as_ref().is_some_and(|wanted| !wanted.wants(entry.position)) {
+            return Err(None);
+        }
+        if !room.reaches(entry.position) {
+            return Err(Some(Bottleneck::Order));
+        }
+        if let Some(gates) = &mut self.gates {
+            gates.pass(entry, room, waker)?;
+        }
+        self.start(room.slot, entry);
+        Ok(())
+    }
+
     #[inline(never)]
-    fn wait(&mut self, room: Room, waker: &Waker) {
+    fn wait(&mut self, waker: Option<&Waker>) {
         if !matches!(self.refused.next, Some(Bottleneck::Shared(_))) {
             self.step_aside();
         }
-        if !room.steps_aside {
+        if let Some(waker) = waker {
             self.waiting.set_alarm(waker);
         }
     }

@@ -155,17 +155,18 @@ where
             }
         }
         if next.is_none() && self.intake.is_some() {
-            match self.as_mut().read(cx, room) {
-                Reading::Offer(offer) => return offer,
-                Reading::Next(entry) => next = Some(entry),
-                Reading::Nothing(obstacle) => unread = obstacle,
+            unread = self.policy.may_pull(room).err();
+            if unread.is_none() {
+                if let Some(offer) = self.as_mut().read(cx, &mut next) {
+                    return offer;
+                }
             }
         }
         let policy = self.as_mut().policy();
         if policy.has_priority() {
             next = policy.waiting.take_next();
         }
-        match policy.admit(next, unread, room, cx.waker()) {
+        match policy.admit(&mut next, unread, room, cx.waker()) {
             Some((position, item)) => self.make_job(position, item),
             None => Offer::Nothing,
         }
@@ -214,44 +215,37 @@ where
     }
 }
 
-/// What comes of asking the intake.
-enum Reading<Item, Job> {
-    /// It settles the offer.
-    Offer(Offer<Job>),
-    /// An item that goes before all that wait.
-    Next(Entry<Item>),
-    /// With the reason, if it may not be read.
-    Nothing(Option<Bottleneck>),
-}
-
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+    /// Asks the intake. That settles the offer, or sets `next` to an item that goes before all that wait,
+    /// or gives nothing.
     #[inline(always)]
-    fn read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Reading<Item, Fut>
+    fn read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        next: &mut Option<Entry<Item>>,
+    ) -> Option<Offer<Fut>>
     where
         St: Intake,
         Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
     {
-        if let Err(obstacle) = self.policy.may_pull(room) {
-            return Reading::Nothing(Some(obstacle));
-        }
         match self.as_mut().pull(cx) {
             Poll::Ready(Some(Ok(item))) if self.policy.is_bare => {
                 let position = self.as_mut().policy().admit_freely();
-                Reading::Offer(self.make_job(position, item))
+                Some(self.make_job(position, item))
             }
             Poll::Ready(Some(Ok(item))) if !self.policy.has_priority() => {
-                let next = self.policy().waiting.arrive(item);
-                next.map_or(Reading::Offer(Offer::Again), Reading::Next)
+                *next = self.policy().waiting.arrive(item);
+                next.is_none().then_some(Offer::Again)
             }
-            Poll::Ready(pulled) => Reading::Offer(self.keep(pulled)),
+            Poll::Ready(pulled) => Some(self.keep(pulled)),
             Poll::Pending if St::HAS_STAGES => match self.as_mut().tend(cx, Chore::Refill) {
-                Tended::Stirred => Reading::Offer(Offer::Again),
-                Tended::Broken => Reading::Offer(Offer::Nothing),
+                Tended::Stirred => Some(Offer::Again),
+                Tended::Broken => Some(Offer::Nothing),
                 // The next turn can take more, and a higher item may be among that.
-                Tended::Busy if self.policy.has_priority() => Reading::Offer(Offer::Nothing),
-                Tended::Quiet | Tended::Busy => Reading::Nothing(None),
+                Tended::Busy if self.policy.has_priority() => Some(Offer::Nothing),
+                Tended::Quiet | Tended::Busy => None,
             },
-            Poll::Pending => Reading::Nothing(None),
+            Poll::Pending => None,
         }
     }
 

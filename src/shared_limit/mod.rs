@@ -280,6 +280,18 @@ impl SharedLimit {
         Arc::as_ptr(&self.line).addr()
     }
 
+    /// Returns false if the line has to decide. It does whenever somebody stands in it.
+    #[inline(always)]
+    fn try_take(&self, weight: usize) -> bool {
+        if self.is_rate { self.try_take_from_rate(weight) } else { self.line.try_take(weight) }
+    }
+
+    #[inline(never)]
+    fn try_take_from_rate(&self, weight: usize) -> bool {
+        let (mut line, rank) = (self.line.lock(), Rank::new(None, weight, false));
+        line.is_empty() && line.check(rank, weight, false).is_ok() && line.take(weight).is_some()
+    }
+
     /// `awake` is the place in line of the one who gives back, which needs no wake.
     #[inline(always)]
     fn give_back(&self, weight: usize, awake: impl FnOnce() -> Option<Rank>) {

@@ -37,7 +37,7 @@ impl Place {
     /// from now.
     #[inline(always)]
     pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
-        if matches!(claims, [Claim { limit, weight }] if limit.line.try_take(*weight)) {
+        if matches!(claims, [Claim { limit, weight }] if limit.try_take(*weight)) {
             self.seniority = None;
             return Ok(());
         }

@@ -76,11 +76,11 @@ impl Rate {
             self.log[index].total = self.log[index].total.wrapping_add(weight);
         }
         let overtakes = index < self.log.len();
-        let entry = Return { at, total: self.total_before(index).wrapping_add(weight) };
+        let total = self.total_before(index).wrapping_add(weight);
         if is_open && index > 0 {
-            self.log[index - 1] = entry;
+            self.log[index - 1] = Return { at, total };
         } else {
-            self.log.insert(index, entry);
+            self.log.insert(index, Return { at, total });
             self.open_until = (!is_heavy).then(|| clock::after(now, GRAIN));
         }
         overtakes

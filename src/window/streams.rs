@@ -12,7 +12,7 @@ macro_rules! impl_stream {
         impl<$($generics)*> futures_core::Stream for $stream where $($bounds)* {
             type Item = $item;
 
-            #[inline]
+            #[inline(always)]
             fn poll_next(
                 mut self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,

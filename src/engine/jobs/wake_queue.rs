@@ -97,20 +97,17 @@ impl WakeQueue {
     /// Returns what is under the linked slots.
     #[inline(never)]
     fn take_linked(&self, mut index: u32, woken: &mut Vec<u32>) -> u32 {
-        // In a local, which the compiler can keep in registers.
-        let mut slots = std::mem::take(woken);
         while index < BOTTOM {
-            slots.push(index);
+            woken.push(index);
             let link = &self.block(index as usize).links[index as usize % BLOCK_LEN];
             // Relaxed: no waker writes this link before it has read the `IDLE` stored here.
             index = link.load(Relaxed);
             link.store(IDLE, Relaxed);
         }
         // A slot that was woken twice keeps the place of its first wake.
-        if slots.contains(&(index - BOTTOM)) {
-            slots.retain(|&slot| slot != index - BOTTOM);
+        if woken.contains(&(index - BOTTOM)) {
+            woken.retain(|&slot| slot != index - BOTTOM);
         }
-        *woken = slots;
         // AcqRel: see `Block::claim`. This one swap stands for a swap of every link above.
         self.first.own.handshake.swap(true, AcqRel);
         index

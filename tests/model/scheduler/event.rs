@@ -131,9 +131,14 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Site {
     Source,
+    /// The closure that gives its key or its priority, as it arrives.
     Measure(usize),
     KeyLimit,
-    /// The closure that gives its gap or makes its job, after it has passed the limits.
+    Weight,
+    /// After it has passed the limits.
+    #[cfg(feature = "tokio")]
+    Gap(usize),
+    /// The closure that makes its job.
     Start(usize),
     Job(usize),
     #[cfg(feature = "tokio")]

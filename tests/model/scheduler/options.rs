@@ -110,8 +110,9 @@ fn measure<T>(
         shared.record(window, Work::Measured(item.id, what));
         let site = match what {
             #[cfg(feature = "tokio")]
-            Measure::Gap => Site::Start(item.id),
-            _ => Site::Measure(item.id),
+            Measure::Gap => Site::Gap(item.id),
+            Measure::Memory | Measure::Weight(_) => Site::Weight,
+            Measure::Key | Measure::Priority => Site::Measure(item.id),
         };
         shared.may_panic(window, site);
         read(&shared.case.cast(window, *item))

@@ -8,7 +8,13 @@ use crate::scheduler::event::Site;
 
 impl Checker<'_> {
     pub(super) fn panics(&mut self, window: usize, site: Site) {
-        if let Site::Start(id) = site {
+        let admitted = match site {
+            Site::Start(id) => Some(id),
+            #[cfg(feature = "tokio")]
+            Site::Gap(id) => Some(id),
+            _ => None,
+        };
+        if let Some(id) = admitted {
             self.mentioned(window, id);
             let position = self.admitted(window, id);
             self.lines.give_back(&self.windows[window].batch.needs(position));
@@ -17,7 +23,9 @@ impl Checker<'_> {
         // The panic has come before or after the breakdown of an earlier stage reached the window.
         self.has_lost_track |= batch.is_broken();
         let lost = match site {
-            Site::Source | Site::Job(_) => None,
+            Site::Source | Site::Weight | Site::Job(_) => None,
+            #[cfg(feature = "tokio")]
+            Site::Gap(_) => None,
             Site::Measure(id) | Site::Start(id) => Some(id),
             Site::KeyLimit => seen.keyed.map(|(_, id)| id),
             #[cfg(feature = "tokio")]
