@@ -20,12 +20,17 @@ where
     }
 
     /// Makes sure that the task is woken when there is more to do.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn wait(&mut self, cx: &mut Context<'_>, task: &Waker) {
         self.pace.yielded(self.progress());
         if !self.sleep(cx, task) {
-            self.pace.wake_soon(task, self.controls.task(task), self.work_done());
+            self.wake_soon(task);
         }
+    }
+
+    #[inline(never)]
+    fn wake_soon(&mut self, task: &Waker) {
+        self.pace.wake_soon(task, self.controls.task(task), self.work_done());
     }
 
     /// Has the next wake passed on to `task`. Returns false if there is more to do already.

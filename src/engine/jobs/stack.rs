@@ -114,8 +114,13 @@ impl Block {
     /// Queues one of this block's slots.
     #[inline]
     pub(super) fn wake(&self, lane: usize) {
-        let shared = &self.first.as_deref().unwrap_or(self).own;
-        let (link, index) = (&self.links[lane % BLOCK_LEN], self.base + lane as u32);
+        self.push(self.base + lane as u32, self.first.as_deref().unwrap_or(self));
+    }
+
+    /// The same for a waker that knows more. A slot that wakes alone then reads nothing of this block.
+    #[inline]
+    pub(super) fn push(&self, index: u32, first: &Self) {
+        let (link, shared) = (&self.links[index as usize % BLOCK_LEN], &first.own);
         let mut top = shared.head.load(Relaxed);
         // Release: publishes the link, and what this wake announces.
         // Acquire: if this replaces a mark, the parent that was set before it must be visible.

@@ -43,7 +43,7 @@ impl WakeQueue {
 
     /// Makes a waker for a slot that has one already. This one is dearer to make and cheaper to use.
     pub(super) fn own_waker(&self, index: usize) -> Waker {
-        wakers::own(Arc::clone(self.block(index)), index % BLOCK_LEN)
+        wakers::own(Arc::clone(self.block(index)), index as u32, Arc::clone(&self.first))
     }
 
     pub(crate) fn bell_waker(&self, bell: Bell) -> Waker {

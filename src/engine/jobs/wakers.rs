@@ -1,4 +1,4 @@
-//! The waker of a bell, and the two kinds that a slot can have, which both only call [`Block::wake`].
+//! The waker of a bell, and the two kinds that a slot can have, which both only call [`Block::push`].
 //!
 //! A `Waker` is a pointer and a vtable. A *lane* waker points to the block that 16 slots share, and
 //! its vtable says which of them it is for, so making one allocates nothing. But the processor
@@ -18,7 +18,8 @@ struct Lane<const LANE: usize>(Block);
 
 struct Own {
     block: Arc<Block>,
-    lane: usize,
+    index: u32,
+    first: Arc<Block>,
 }
 
 struct Ringer {
@@ -36,8 +37,8 @@ pub(super) fn lane(block: Arc<Block>, lane: usize) -> Waker {
     MAKERS[lane](block)
 }
 
-pub(super) fn own(block: Arc<Block>, lane: usize) -> Waker {
-    Waker::from(Arc::new(Own { block, lane }))
+pub(super) fn own(block: Arc<Block>, index: u32, first: Arc<Block>) -> Waker {
+    Waker::from(Arc::new(Own { block, index, first }))
 }
 
 pub(super) fn bell(first: Arc<Block>, bell: Bell) -> Waker {
@@ -56,11 +57,11 @@ impl<const LANE: usize> Wake for Lane<LANE> {
 
 impl Wake for Own {
     fn wake(self: Arc<Self>) {
-        self.block.wake(self.lane);
+        self.block.push(self.index, &self.first);
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.block.wake(self.lane);
+        self.block.push(self.index, &self.first);
     }
 }
 
