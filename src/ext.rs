@@ -261,7 +261,8 @@ pub trait InflightExt: Stream {
     ///
     /// An `Err` from the source is a job that fails at once, as under
     /// [`try_buffer_completed`](Self::try_buffer_completed). It has no key and no weight, so once
-    /// pulled it waits for no limit. Nothing is pulled while an earlier item waits for its weight.
+    /// pulled it waits for no limit. Without a `priority`, nothing is pulled while an earlier item
+    /// waits for its weight.
     fn try_schedule<Item, F, Fut, T, E>(
         self,
         job: F,

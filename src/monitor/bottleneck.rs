@@ -58,6 +58,12 @@ impl Bottleneck {
             Self::Shared(limit) => limit.saturating_add(9),
         }
     }
+
+    pub(super) fn by_index() -> impl Iterator<Item = Self> {
+        use Bottleneck::{Consumer, Keys, LastJobs, Lookahead, Memory, Order, Slots, Source, Time};
+        let own = [Consumer, Slots, Order, Memory, Lookahead, Keys, Time, Source, LastJobs];
+        own.into_iter().chain((0..).map(Self::Shared))
+    }
 }
 
 impl fmt::Display for Bottleneck {

@@ -25,7 +25,8 @@ use crate::Report;
 /// ```
 ///
 /// `Display` gives one line for a log or a progress bar. Its time is how long the present bottleneck has
-/// lasted, and [`time_at`](Self::time_at) has the totals. It numbers shared limits from 0.
+/// lasted, and [`time_at`](Self::time_at) has the totals. It numbers shared limits from 0. `Debug` lists
+/// the totals too.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status {
@@ -46,8 +47,15 @@ pub struct Status {
 }
 
 /// The time at each bottleneck.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(super) struct Times(Vec<Duration>);
+
+impl fmt::Debug for Times {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = Bottleneck::by_index().zip(&self.0);
+        f.debug_map().entries(named.filter(|(_, time)| !time.is_zero())).finish()
+    }
+}
 
 impl Times {
     #[inline]

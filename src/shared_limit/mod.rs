@@ -10,8 +10,8 @@
 //! 1. No waker, closure or destructor runs under a limit's lock, but for the closure of
 //!    `update_capacity`, which runs before anything is changed.
 //! 2. Several locks are only ever taken in the order of their addresses.
-//! 3. One ticket orders a waiter in every line. The oldest waiter is therefore first in all of its
-//!    lines, and no two waiters can wait for each other.
+//! 3. One seniority orders a waiter in every line, within its class. Of those that wait for several
+//!    limits the oldest is therefore first in all of them, and no two can wait for each other.
 
 mod acquire;
 mod line;
@@ -61,7 +61,8 @@ use crate::clock::Instant;
 /// - Nothing starts that would take [`in_use`](Self::in_use) past the capacity, except that an item
 ///   heavier than the whole capacity starts when nothing is in use.
 /// - First come, first served. A window has one place in line, so busy windows take turns, and a
-///   heavy item is not starved. Only a waiter of weight 0 does not wait behind others.
+///   heavy item is not starved. Only a waiter of weight 0, or an
+///   [urgent](Acquire::urgent) one, goes ahead of others.
 /// - A window stands in line only while it could use the capacity at once.
 ///
 /// Unlike a semaphore, it grants nothing to a waiter that is not being polled, and it can shrink

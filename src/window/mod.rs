@@ -1,5 +1,6 @@
 //! The stream of outputs, and the options that it does not share with `Outcomes`.
 
+mod making;
 mod options;
 mod outcomes;
 mod pushing;

@@ -7,7 +7,7 @@ use crate::Outcome;
 use crate::engine::{Engine, EveryJob, Trigger};
 
 /// A window that yields exactly one [`Outcome`] for each job that started, whatever ended the
-/// batch. [`Window::outcomes`](crate::Window::outcomes) and
+/// batch. Of an item's tries only the last has one. [`Window::outcomes`](crate::Window::outcomes) and
 /// [`Window::job_outcomes`](crate::Window::job_outcomes) make one.
 ///
 /// ```

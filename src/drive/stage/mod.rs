@@ -77,6 +77,7 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     ///
     /// `adapt` sees only the `Ok` values. An `Err` goes round it, and so may pass the values that it
     /// holds. If this window ends with an error, those are dropped: half a batch is never flushed.
+    /// Only a [`Staged`] that you have moved out of the adapter then sees an end.
     ///
     /// If the adapter's stream ends early, as under `take`, the stages before it are dropped. That
     /// happens when it gives `None` or drops the [`Staged`], or, while the later stage is full, when its

@@ -26,6 +26,10 @@ fn unsized_source(len: usize) -> impl Stream<Item = usize> {
 /// The milliseconds at each bottleneck that has any.
 fn times(monitor: &Monitor) -> Vec<(Bottleneck, u64)> {
     let status = monitor.status();
+    for (cause, time) in ALL.map(|cause| (cause, status.time_at(cause))) {
+        let is_listed = format!("{status:?}").contains(&format!("{cause:?}: {time:?}"));
+        assert_eq!(is_listed, !time.is_zero(), "{cause:?} in {status:?}");
+    }
     let times = ALL.map(|cause| (cause, status.time_at(cause).as_millis() as u64));
     times.into_iter().filter(|&(_, time)| time > 0).collect()
 }
