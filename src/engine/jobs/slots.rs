@@ -21,7 +21,7 @@ use super::wake_queue::WakeQueue;
 /// Wakes for each slot after which wakers of their own have paid for themselves.
 const WAKES_TO_PROMOTE: u64 = 3;
 /// With more slots than this, such wakers would miss the cache, which costs more than they save.
-const MOST_TO_PROMOTE: usize = 2048;
+const MOST_TO_PROMOTE: usize = 8192;
 
 /// Says which job a slot holds.
 pub(crate) struct Ticket<Id> {
