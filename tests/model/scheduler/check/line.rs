@@ -154,9 +154,22 @@ impl Lines {
         Some(!refuses(last) || is_sent_back || self.is_tie_served(party))
     }
 
+    pub fn must_be_woken(&self, party: Party) -> bool {
+        self.is_called(party) == Some(true) && !self.may_sleep_late(party)
+    }
+
+    /// Whether `party` may sleep on an old time, until a senior who has twice been moved up is polled.
+    fn may_sleep_late(&self, party: Party) -> bool {
+        self.of(party).last().is_some_and(|need| {
+            let supply = &self.supplies[need.limit];
+            let is_due = |it| self.rank(it) < self.rank(party) && self.is_called(it) == Some(true);
+            supply.is_rate() && supply.moves_up >= 2 && self.waiters(need.limit).any(is_due)
+        })
+    }
+
     pub fn called_guests(&self) -> impl Iterator<Item = usize> {
         self.places.keys().filter_map(|&party| match party {
-            Party::Guest { guest, .. } if self.is_called(party) == Some(true) => Some(guest),
+            Party::Guest { guest, .. } if self.must_be_woken(party) => Some(guest),
             _ => None,
         })
     }
@@ -174,10 +187,17 @@ impl Lines {
     }
 
     pub fn step_aside(&mut self, party: Party) {
-        self.places.entry(party).and_modify(|place| place.lines.clear());
+        self.keep_lines(party, 0);
+    }
+
+    /// Takes `party` out of all but the first so many of its lines.
+    pub fn keep_lines(&mut self, party: Party, kept: usize) {
+        let Some(place) = self.places.get_mut(&party) else { return };
+        place.lines.drain(kept..).for_each(|need| self.supplies[need.limit].moves_up += 1);
     }
 
     pub fn leave(&mut self, party: Party) {
+        self.step_aside(party);
         self.places.remove(&party);
     }
 
@@ -186,7 +206,7 @@ impl Lines {
         assert_eq!(refusal, None, "nobody passes a limit, or takes what an earlier waiter needs");
         needs.iter().for_each(|&need| self.note_service(party, need));
         needs.iter().for_each(|need| self.supplies[need.limit].take(need.weight));
-        self.leave(party);
+        self.places.remove(&party);
         for &Need { limit, .. } in needs.iter().filter(|_| matches!(party, Party::Window(_))) {
             if self.supplies[limit].is_rate() && self.waiters(limit).next().is_some() {
                 self.served_at.insert((party, limit), self.supplies[limit].now);

@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
                     seen.fell_due_unseen |= batch.admit_due(now);
                 }
             }
-            Event::Capacity { limit, capacity } => self.lines.supplies[limit].capacity = capacity,
+            Event::Capacity { limit, capacity } => self.lines.supplies[limit].resize(capacity),
             #[cfg(feature = "tokio")]
             Event::Pause { limit, until } => {
                 let is_shorter = self.lines.supplies[limit].pause(until);

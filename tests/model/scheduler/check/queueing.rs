@@ -69,6 +69,11 @@ impl Checker<'_> {
             let is_sent_back = !lines.is_empty() && lines.len() < self.lines.of(party).len();
             self.has_lost_track |= is_sent_back && self.lines.is_called(party) == Some(false);
         }
+        // A stage may leave a line only after another has had its try at it.
+        let leaves = |it| !self.lines_to_join(it).starts_with(self.lines.of(Party::Window(it)));
+        if stages.clone().any(leaves) {
+            self.items_move(window);
+        }
         self.lines.begin_arrivals();
         // Where one stage stands depends on the others.
         for stage in stages.clone().cycle().take(stages.len().pow(2)) {
@@ -84,14 +89,27 @@ impl Checker<'_> {
     }
 
     /// In the middle of a poll, another stage may have left a line that it has no more use for, or
-    /// have stepped aside for a handover.
-    pub(super) fn clear_stale_places(&mut self, window: usize) {
+    /// have stepped aside for a handover. Nothing shows whether it has yet been sent back to an earlier
+    /// line, or has stepped aside at a trigger, unless `window` could not take `needs` otherwise.
+    pub(super) fn clear_stale_places(&mut self, window: usize, needs: &[Need]) {
         for stage in self.stages(window).filter(|&stage| stage != window) {
             if self.leaves_with_output(stage)
                 || !self.needs(stage).starts_with(self.lines.of(Party::Window(stage)))
             {
                 self.lines.step_aside(Party::Window(stage));
             }
+        }
+        for stage in self.stages(window).filter(|&stage| stage != window) {
+            let party = Party::Window(stage);
+            let may_take = self.lines.refusal(Party::Window(window), needs).is_none()
+                && !self.must_give_way(window, needs);
+            let kept = match self.lines.refusal(party, self.lines.of(party)) {
+                _ if may_take => return,
+                _ if self.windows[stage].batch.end.is_some() => 0,
+                Some(refused) => refused + 1,
+                None => continue,
+            };
+            self.lines.keep_lines(party, kept);
         }
     }
 

@@ -39,6 +39,7 @@ impl Checker<'_> {
         let last = self.shared.case.last_stage(0);
         self.stages(last).any(|stage| self.windows[stage].seen.was_crossed)
             && (self.is_turned_soon(Some(last), woken)
+                || self.windows[last].seen.reader.is_some_and(|task| woken.contains(&task))
                 || self.lines.supplies.iter().any(Supply::is_timed))
     }
 
@@ -74,14 +75,13 @@ impl Checker<'_> {
         }
     }
 
-    /// The task that waits for an item. Through a later window, it waits only while that is polled.
+    /// The task that waits for an item. Through a later window, it waits only while that is polled
+    /// and reads its source.
     fn reader(&self, window: usize) -> Option<Task> {
         let is_left_alone = self.shared.case.downstream(window).is_some_and(|next| {
-            let seen = &self.windows[next].seen;
-            seen.source_waits
-                && !seen.source_dropped
-                && seen.driver.is_none()
-                && self.reader(next).is_none()
+            let Watched { batch, seen } = &self.windows[next];
+            let is_unpolled = seen.driver.is_none() && self.reader(next).is_none();
+            seen.source_waits && !seen.source_dropped && (is_unpolled || !batch.may_pull())
         });
         self.windows[window].seen.reader.filter(|_| !is_left_alone)
     }
@@ -105,7 +105,8 @@ impl Checker<'_> {
             Some("a trigger has come")
         } else if self.could_pull(window) || batch.may_pull() && self.upstream_has_answer(window) {
             Some("the source has something")
-        } else if let Some(is_called) = self.lines.is_called(Party::Window(window)) {
+        } else if self.lines.stands(Party::Window(window)) {
+            let is_called = self.lines.must_be_woken(Party::Window(window));
             let has_other_item =
                 !self.needs(window).starts_with(self.lines.of(Party::Window(window)));
             (is_called || has_other_item).then_some("its place in the lines has changed")

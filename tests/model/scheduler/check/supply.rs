@@ -9,6 +9,8 @@ pub struct Supply {
     /// What has been taken from a rate and is not yet back.
     loans: Vec<Loan>,
     paused_until: u64,
+    /// How often its waiters have been moved up: by a higher capacity, or by one who left with nothing.
+    pub moves_up: usize,
 }
 
 #[derive(Debug)]
@@ -20,7 +22,20 @@ struct Loan {
 
 impl Supply {
     pub fn new(capacity: usize, period: Option<u64>) -> Self {
-        Self { capacity, in_use: 0, now: 0, period, loans: Vec::new(), paused_until: 0 }
+        Self {
+            capacity,
+            in_use: 0,
+            now: 0,
+            period,
+            loans: Vec::new(),
+            paused_until: 0,
+            moves_up: 0,
+        }
+    }
+
+    pub fn resize(&mut self, capacity: usize) {
+        self.moves_up += usize::from(capacity > self.capacity);
+        self.capacity = capacity;
     }
 
     pub fn is_rate(&self) -> bool {

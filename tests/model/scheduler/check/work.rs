@@ -119,7 +119,7 @@ impl Checker<'_> {
             assert!(stage >= window || !batch.is_broken(), "nothing starts after a breakdown");
         }
         let (party, needs) = (Party::Window(window), batch.needs(position));
-        self.clear_stale_places(window);
+        self.clear_stale_places(window, &needs);
         let is_greedy = self.must_give_way(window, &needs);
         assert!(!is_greedy, "the windows that wait for a rate take turns with it");
         self.lines.take(party, &needs);
