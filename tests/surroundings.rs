@@ -35,6 +35,22 @@ mod on_a_budget_that_nobody_renews {
         assert_eq!(tokio::spawn(async { budget_after_many_windows() }).await.unwrap(), 126);
     }
 
+    /// Each poll of a signal has a new loan, which must not pass for tokio's refill.
+    #[test]
+    fn a_busy_window_inside_a_signal_does_not_wait_for_tokio() {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let (done, ended) = mpsc::channel();
+        runtime.spawn(async move {
+            let busy = stream::iter(0..5000).map(future::ready).buffer_completed(4).count();
+            let idle = stream::pending::<future::Ready<()>>().buffer_completed(1);
+            done.send(block_on(idle.drain_on(busy).count())).unwrap();
+        });
+        let outputs = ended.recv_timeout(std::time::Duration::from_secs(30));
+        runtime.shutdown_background();
+        assert_eq!(outputs, Ok(0));
+    }
+
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
     async fn windows_leave_it_to_others_in_a_local_set() {
         let tasks = LocalSet::new();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures::{StreamExt, stream};
 use futures_inflight::InflightExt;
 
-use crate::support::{Rig, Task};
+use crate::support::{Fault, Rig, Task};
 
 #[test]
 fn an_output_counts_until_the_consumer_comes_back_after_it() {
@@ -118,4 +118,15 @@ fn in_completion_order_each_output_releases_its_own_weight() {
         assert!(task.poll(&mut window).is_ready());
         assert_eq!(rig.made().len() - weights.len(), weight - 1, "the sum of those before it");
     }
+}
+
+#[test]
+fn outputs_that_were_ready_before_a_failure_are_still_handed_over() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let schedule = stream::iter(0..9).schedule(rig.maker()).limit_memory(9, |_| 1);
+    let mut window = schedule.buffer_completed(4).fail_fast();
+    task.idle(&mut window);
+    rig.succeed(0..3);
+    rig.fail(3);
+    assert_eq!(task.rest(&mut window), [Ok(0), Ok(1), Ok(2), Err(Fault::Job(3))]);
 }

@@ -160,3 +160,10 @@ fn after_a_stage_the_choice_is_among_all_that_is_ready_up_to_the_lookahead() {
         }
     }
 }
+
+#[test]
+fn items_of_the_lowest_priority_start_too() {
+    let schedule = stream::iter(0..3).schedule(future::ready).limit_per_key(1, tens);
+    let mut window = schedule.priority(|_| i64::MIN).buffer_completed(2);
+    assert_eq!(Task::new().take(&mut window), [0, 1, 2]);
+}

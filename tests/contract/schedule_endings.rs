@@ -95,3 +95,25 @@ fn a_trigger_drops_the_source_and_the_closure_but_calls_no_key() {
     window.push(9);
     assert_eq!((Arc::strong_count(&held), window.into_waiting()), (1, vec![9]));
 }
+
+#[test]
+fn a_job_that_starts_after_an_ordered_stop_is_cancelled_by_an_earlier_match_or_its_own_panic() {
+    for panics in [false, true] {
+        let (rig, task) = (Rig::default(), Task::new());
+        let schedule = stream::iter([0, 10, 11, 20]).schedule(rig.maker()).limit_per_key(1, tens);
+        let mut window = schedule.buffer_ordered(4).stop_when(|out| matches!(out, Ok(0 | 20)));
+        rig.succeed([20]);
+        task.idle(&mut window);
+        rig.succeed([10]);
+        if panics {
+            rig.panic_in_poll(11);
+            crate::support::panic_message(|| task.poll(&mut window));
+            assert_eq!(task.rest(&mut window), []);
+        } else {
+            task.idle(&mut window);
+            rig.succeed([0]);
+            assert_eq!(task.rest(&mut window), [Ok(0)]);
+        }
+        assert_eq!((rig.made(), window.report().running), (vec![0, 10, 20, 11], 0));
+    }
+}

@@ -37,3 +37,30 @@ fn keys_that_never_return_and_every_limit_allocate_nothing_once_warm() {
     run(10_000);
     assert_eq!(measure(|| run(5_000)).count_total, 0);
 }
+
+#[test]
+fn a_forgotten_key_keeps_no_room_for_the_items_that_it_had() {
+    let schedule = stream::pending().schedule(future::ready).limit_per_key(1, |_: &u64| ());
+    let (mut window, task) = (schedule.buffer_completed(1), Task::new());
+    let used = measure(|| {
+        window.extend(0..5000);
+        assert_eq!(task.take(&mut window).len(), 5000);
+    });
+    assert!(used.bytes_current < 5000, "{used:?}");
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn retries_without_keys_and_a_monitor_behind_a_stuck_job_allocate_nothing_once_warm() {
+    let job = async |item: u64| match item {
+        0 => future::pending().await,
+        _ => smol::future::yield_now().await,
+    };
+    let window = stream::iter(0..).schedule(job).buffer_completed(4);
+    let window = window.retry_when(|(), tries| (tries < 2).then_some(std::time::Duration::ZERO));
+    let mut window = window.monitor(&futures_inflight::Monitor::new());
+    let runtime = crate::support::paused_runtime();
+    let mut run = |outputs| runtime.block_on(window.by_ref().take(outputs).count());
+    run(500);
+    assert!(measure(|| _ = run(5_000)).bytes_max < 1000);
+}

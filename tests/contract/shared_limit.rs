@@ -120,3 +120,8 @@ fn a_waker_may_use_the_limit_when_it_is_woken_or_dropped() {
     assert!(poll(&mut kept));
     assert_eq!((limit.capacity(), Arc::strong_count(&alive)), (2, 1));
 }
+
+#[test]
+fn debug_names_no_waiters_if_there_are_none() {
+    assert_eq!(format!("{:?}", SharedLimit::new(2)), "SharedLimit { capacity: 2, in_use: 0 }");
+}

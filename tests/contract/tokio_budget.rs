@@ -169,3 +169,10 @@ async fn a_turn_that_began_without_budget_does_not_cost_the_window_its_next_one(
     assert!(task.poll_future(work).is_pending());
     assert_eq!(rig.pulled(), 2);
 }
+
+#[tokio::test]
+async fn work_alongside_an_idle_window_spends_the_tasks_own_budget() {
+    let mut window = Rig::default().source(1).buffer_completed(1);
+    window.alongside(async { spend_budget() }).await;
+    assert!(!tokio::task::coop::has_budget_remaining());
+}

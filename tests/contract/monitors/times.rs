@@ -8,7 +8,7 @@ use futures_inflight::{InflightExt, Monitor};
 use tokio::time::{advance, sleep};
 
 use super::{ALL, times};
-use crate::support::{Rig, Task, Timeline, ms};
+use crate::support::{Rig, Task, Timeline, again, ms, paused_runtime};
 
 #[tokio::test(start_paused = true)]
 async fn the_time_runs_from_the_first_poll_up_to_now_and_stops_with_the_window() {
@@ -95,4 +95,57 @@ fn each_bottleneck_has_plain_words_of_its_own() {
     let words = HashSet::from(ALL.map(|cause| cause.to_string()));
     assert_eq!(words.len(), ALL.len());
     assert!(words.iter().all(|text| text.lines().count() == 1), "{words:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_line_names_retries_cancels_and_jobs_that_stand_still_only_if_there_are_any() {
+    let (t, task, monitor) =
+        (Timeline::new(500).lasts(0, 0).fails(0, 1), Task::new(), Monitor::new());
+    let mut window = t.schedule(0..9).buffer_completed(2).retry_when(again(0)).monitor(&monitor);
+    let (line, waits) = (|| monitor.status().to_string(), "; waiting 0.0s for");
+    assert_eq!(line(), format!("0 finished, 0 running, 0 waiting, 0 held{waits} the consumer"));
+    assert_eq!(window.next().await, Some(Ok(0)));
+    let hint = "the consumer to poll (jobs stand still, unless its work is in `alongside`)";
+    assert_eq!(
+        line(),
+        format!("1 finished, 1 running, 0 waiting, 0 held, 1 retried{waits} {hint}")
+    );
+    task.idle(&mut window);
+    assert_eq!(
+        line(),
+        format!("1 finished, 2 running, 0 waiting, 0 held, 1 retried{waits} a free slot")
+    );
+    drop(window);
+    assert_eq!(line(), "1 finished, 0 running, 0 waiting, 0 held, 1 retried, 2 cancelled");
+    assert!(format!("{monitor:?}").contains("cancelled: 2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_drive_that_is_never_polled_starts_no_clock() {
+    let monitor = Monitor::new();
+    let mut window = Rig::default().source(2).buffer_completed(1).monitor(&monitor);
+    drop(window.drive(|outputs| outputs.count()));
+    sleep(ms(30)).await;
+    assert_eq!(times(&monitor), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn work_alongside_sees_the_windows_own_cause() {
+    let (rig, monitor) = (Rig::default(), Monitor::new());
+    let mut window = rig.source(9).buffer_ordered(2).backlog(1).monitor(&monitor);
+    rig.succeed(1..9);
+    assert_eq!(window.alongside(async { monitor.status().bottleneck }).await, Some(Order));
+}
+
+#[test]
+fn a_drive_that_is_dropped_outside_the_runtime_books_the_time_of_that_runtime() {
+    let (runtime, monitor) = (paused_runtime(), Monitor::new());
+    let mut window = Rig::default().source(2).buffer_completed(1).monitor(&monitor);
+    let mut drive = Box::pin(window.drive(|outputs| outputs.count()));
+    runtime.block_on(async {
+        assert!(futures::poll!(&mut drive).is_pending());
+        sleep(ms(30_000)).await;
+    });
+    drop(drive);
+    assert_eq!(times(&monitor), [(Slots, 30_000)]);
 }

@@ -190,3 +190,47 @@ async fn a_sleeper_wakes_for_weight_that_comes_back_before_that_of_an_earlier_he
     drop(first.poll().unwrap());
     assert_eq!(second.await.unwrap(), 100);
 }
+
+/// A rate per 100 ms of which a unit was taken every 10 ms from 0 on, until none was left.
+async fn staggered_rate(t: &Timeline, capacity: u64) -> SharedLimit {
+    let rate = SharedLimit::rate(capacity as usize, ms(100));
+    for unit in 0..capacity {
+        t.until(10 * unit).await;
+        drop(at_once(&rate, 1).unwrap());
+    }
+    rate
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_waiter_sleeps_until_the_weight_of_those_ahead_and_its_own_is_back() {
+    let t = Timeline::new(0);
+    let rate = staggered_rate(&t, 6).await;
+    let line = [(); 5].map(|()| Waiter::in_line(&rate, 1));
+    for due in 0..5 {
+        t.until(105 + 10 * due as u64).await;
+        assert_eq!(line.iter().map(Waiter::wakes).sum::<usize>(), due + 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn those_who_leave_wake_only_sleepers_that_are_late_and_not_all_of_them_again() {
+    let t = Timeline::new(0);
+    let rate = staggered_rate(&t, 6).await;
+    let mut line = Vec::from_iter((0..6).map(|_| Waiter::in_line(&rate, 1)));
+    let look = |line: &mut [Waiter]| {
+        let look = |it: &mut Waiter| (it.wakes(), assert!(it.poll().is_none())).0;
+        Vec::from_iter(line.iter_mut().map(look))
+    };
+    line.pop();
+    assert_eq!(look(&mut line), [0; 5]);
+    line.remove(0);
+    assert_eq!(look(&mut line), [1; 4]);
+    line.remove(0);
+    assert_eq!(look(&mut line), [1, 0, 0]);
+    // Each passes the news on as it starts.
+    let tasks = line.into_iter().map(|waiter| {
+        let t = t.clone();
+        tokio::spawn(async move { t.time_of(waiter.0).await })
+    });
+    assert_eq!(served(tasks).await, [100, 110, 120]);
+}

@@ -157,3 +157,10 @@ async fn debug_shows_a_period_and_what_is_left_of_a_pause() {
     t.until(300).await;
     assert!(!format!("{rate:?}").contains("paused"));
 }
+
+#[test]
+fn a_pause_of_centuries_needs_no_timer() {
+    let limit = SharedLimit::new(1);
+    limit.pause_until(std::time::Instant::now() + Duration::from_secs(200 * 365 * 86_400));
+    assert_eq!(Waiter::in_line(&limit, 1).wakes(), 0);
+}

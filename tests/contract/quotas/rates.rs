@@ -187,3 +187,13 @@ async fn the_largest_capacity_can_be_spent_again_and_again() {
 fn a_period_of_zero_panics() {
     assert_panics(&["period"], || SharedLimit::rate(1, Duration::ZERO));
 }
+
+#[tokio::test(start_paused = true)]
+async fn starts_a_millisecond_apart_come_back_a_millisecond_apart() {
+    let rate = SharedLimit::rate(9, ms(100));
+    for (wait, in_use) in [(0, 0), (1, 1), (99, 1)] {
+        advance(ms(wait)).await;
+        assert_eq!(rate.in_use(), in_use);
+        drop(at_once(&rate, 1).unwrap());
+    }
+}

@@ -1,9 +1,11 @@
 //! Retries when a batch ends early: no item is lost, and an ordered window leaves no hole.
 
-use futures::Stream;
-use futures_inflight::{End, Interrupted, Outcome, SharedLimit};
+use std::sync::Arc;
 
-use crate::support::{Fault, Timeline, again};
+use futures::{Stream, StreamExt, future, stream};
+use futures_inflight::{End, InflightExt, Interrupted, Outcome, SharedLimit};
+
+use crate::support::{Fault, Output, Timeline, again};
 
 #[tokio::test(start_paused = true)]
 async fn an_item_that_backs_off_has_no_outcome_and_comes_back_in_its_position() {
@@ -113,4 +115,15 @@ async fn an_ordered_drain_leaves_a_shared_line_once_its_item_is_needed_no_more()
         t.run_until(time, &mut window).await;
         assert_eq!(limit.waiters(), waiters, "at {time}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_clone_of_a_cancelled_job_goes_with_it() {
+    let (t, item) = (Timeline::new(0), Arc::new(()));
+    let schedule = stream::iter([item.clone()]).schedule(|_| future::pending::<Output>());
+    let mut window = schedule.buffer_completed(1).retry_when(again(0)).cancel_on(t.until(20));
+    t.run_until(10, &mut window).await;
+    assert_eq!(Arc::strong_count(&item), 2);
+    assert_eq!(window.next().await, Some(Err(Interrupted::Cancelled.into())));
+    assert_eq!(Arc::strong_count(&item), 1);
 }

@@ -189,3 +189,43 @@ fn a_cancel_in_the_last_stage_cuts_a_batch_whose_outputs_are_still_in_the_first(
     drop(cancel);
     assert_eq!(task.rest(&mut last), [Err(Interrupted::Cancelled.into())]);
 }
+
+#[test]
+fn a_cancel_takes_no_output_that_the_stage_before_has_ready() {
+    let ([first, second], task, (cancel, cancelled)) = (rigs(), Task::new(), oneshot::channel());
+    first.succeed(0..9);
+    second.succeed([0]);
+    let pipeline = first.source(9).buffer_completed(4).stage(second.maker()).buffer_completed(1);
+    let mut pipeline = pipeline.cancel_on(cancelled);
+    assert_eq!(task.poll(&mut pipeline), Ready(Some(Ok(0))));
+    cancel.send(()).unwrap();
+    assert_eq!(task.rest(&mut pipeline), [Err(Interrupted::Cancelled.into())]);
+    assert_eq!(second.made(), [0]);
+}
+
+#[test]
+fn a_cancel_interrupts_nothing_after_a_spent_stage_or_an_empty_adapter() {
+    let ([first, second], task) = (rigs(), Task::new());
+    let mut spent = first.source(0).buffer_completed(1);
+    assert_eq!(task.rest(&mut spent), []);
+    let direct = spent.stage(second.maker()).buffer_completed(1);
+    assert_eq!(task.rest(&mut direct.cancel_on(std::future::ready(()))), []);
+
+    let take_none = |items| futures::StreamExt::take(items, 0);
+    let adapted = first.source(9).buffer_completed(1).stage_with(take_none, second.maker());
+    assert_eq!(task.rest(&mut adapted.buffer_completed(1).cancel_on(std::future::ready(()))), []);
+}
+
+#[test]
+fn a_failure_while_the_consumer_was_away_is_seen_before_a_cut_pass_is_followed_by_starts() {
+    let ([first, second], task) = (rigs(), Task::new());
+    let earlier = first.source(99).buffer_completed(8).fail_fast();
+    let mut pipeline = earlier.stage(second.maker()).buffer_completed(50);
+    first.succeed(0..51);
+    task.idle(&mut pipeline);
+    second.succeed([0]);
+    (1..50).for_each(|job| second.wake(job));
+    assert_eq!((task.poll(&mut pipeline), second.made().len()), (Ready(Some(Ok(0))), 50));
+    first.fail(51);
+    assert_eq!((task.take(&mut pipeline), second.made().len()), (vec![Err(Fault::Job(51))], 50));
+}

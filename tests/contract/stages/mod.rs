@@ -5,6 +5,7 @@ mod endings;
 mod failures;
 mod panics;
 mod shared_limits;
+mod staged;
 #[cfg(feature = "tokio")]
 mod timed;
 mod turning;

@@ -121,3 +121,48 @@ fn a_late_signal_or_wake_in_a_stage_that_has_finished_lets_the_pipeline_sleep() 
     b.succeed(0..3);
     assert_eq!(task.rest(&mut last), [0, 1, 2].map(Ok));
 }
+
+#[test]
+fn one_turn_takes_at_most_256_outputs_from_a_stage() {
+    let taken = Cell::new(0);
+    let earlier = stream::iter(0..900).map(future::ok::<_, ()>).buffer_completed(900);
+    let count = |_: &u32| future::ready(taken.replace(taken.get() + 1) > 900);
+    let pipeline = earlier.stage_with(|items| items.filter(count), future::ok);
+    assert_eq!((Task::new().poll(&mut pipeline.buffer_completed(1)), taken.get()), (Pending, 256));
+}
+
+#[test]
+fn the_work_of_earlier_stages_counts_toward_the_next_yield() {
+    for (chunk, in_a_row) in [(1, 100..140), (50, 3..8)] {
+        let earlier = stream::repeat(0).map(future::ok::<u32, ()>).buffer_completed(4);
+        let schedule = earlier.stage_with(|items| items.chunks(chunk), future::ok);
+        let (mut pipeline, task) = (schedule.buffer_completed(1), Task::new());
+        let outputs = (0..).take_while(|_| task.poll(&mut pipeline).is_ready()).count();
+        assert!(in_a_row.contains(&outputs), "{outputs} chunks of {chunk}");
+    }
+}
+
+#[test]
+fn a_stage_begins_no_new_pass_while_a_later_one_is_in_the_middle_of_its_own() {
+    let ([first, second], task) = (rigs(), Task::new());
+    let earlier = first.source(200).buffer_completed(9);
+    let mut pipeline = earlier.stage(second.maker()).buffer_completed(100);
+    first.succeed(0..100);
+    task.idle(&mut pipeline);
+    (0..100).for_each(|job| second.wake(job));
+    assert_eq!(task.poll(&mut pipeline), Pending);
+    first.wake(100);
+    assert_eq!((task.poll(&mut pipeline), first.polls(100)), (Pending, 1));
+    task.idle(&mut pipeline);
+    assert_eq!(first.polls(100), 2);
+}
+
+#[test]
+fn a_handover_costs_an_idle_first_stage_no_poll_of_its_source() {
+    let (polls, task) = (Cell::new(0), Task::new());
+    let idle = stream::poll_fn(|_| (polls.set(polls.get() + 1), Pending).1);
+    let earlier = idle.map(future::ok::<u32, ()>).buffer_completed(1);
+    let mut pipeline = earlier.stage(future::ok).buffer_completed(1);
+    pipeline.extend(0..20);
+    assert_eq!((task.take(&mut pipeline).len(), polls.get()), (20, 1));
+}
