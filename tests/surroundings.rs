@@ -42,11 +42,11 @@ mod on_a_budget_that_nobody_renews {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
         let (done, ended) = mpsc::channel();
         runtime.spawn(async move {
-            let busy = stream::iter(0..5000).map(future::ready).buffer_completed(4).count();
+            let busy = stream::iter(0..5000).map(|_| consume_budget()).buffer_completed(4).count();
             let idle = stream::pending::<future::Ready<()>>().buffer_completed(1);
             done.send(block_on(idle.drain_on(busy).count())).unwrap();
         });
-        let outputs = ended.recv_timeout(std::time::Duration::from_secs(30));
+        let outputs = ended.recv_timeout(std::time::Duration::from_secs(10));
         runtime.shutdown_background();
         assert_eq!(outputs, Ok(0));
     }

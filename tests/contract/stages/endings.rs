@@ -200,7 +200,7 @@ fn a_cancel_takes_no_output_that_the_stage_before_has_ready() {
     assert_eq!(task.poll(&mut pipeline), Ready(Some(Ok(0))));
     cancel.send(()).unwrap();
     assert_eq!(task.rest(&mut pipeline), [Err(Interrupted::Cancelled.into())]);
-    assert_eq!(second.made(), [0]);
+    assert_eq!((second.made(), pipeline.report().waiting), (vec![0], 0));
 }
 
 #[test]
