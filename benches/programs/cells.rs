@@ -1,0 +1,170 @@
+//! The workloads of `scripts/instructions`, which makes a program of each `pub async fn` here.
+//!
+//! They are built against the last release too, so they use nothing newer.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::future::{poll_fn, ready};
+use std::hint::black_box;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
+
+use futures::{FutureExt, Stream, StreamExt, stream};
+use futures_inflight::{InflightExt, Monitor, SharedLimit};
+use tokio::runtime::Builder;
+
+const JOBS: u64 = 50_000;
+const N: usize = 16;
+
+pub async fn plain_completed_ready() {
+    check(items().map(at_once).buffer_completed(n())).await;
+}
+
+pub async fn plain_completed_yields() {
+    check(items().map(yields_once).buffer_completed(n())).await;
+}
+
+pub async fn plain_completed_parked() {
+    check(items().map(parked).buffer_completed(n())).await;
+}
+
+pub async fn plain_ordered_ready() {
+    check(items().map(at_once).buffer_ordered(n())).await;
+}
+
+pub async fn plain_ordered_yields() {
+    check(items().map(yields_once).buffer_ordered(n())).await;
+}
+
+pub async fn plain_ordered_parked() {
+    check(items().map(parked).buffer_ordered(n())).await;
+}
+
+/// Only a tokio task has a budget to keep to.
+pub async fn plain_spawned_ready() {
+    spawned(check(items().map(at_once).buffer_completed(n())));
+}
+
+pub async fn plain_spawned_yields() {
+    spawned(check(items().map(yields_once).buffer_completed(n())));
+}
+
+pub async fn schedule_bare() {
+    check(items().schedule(at_once).buffer_completed(n())).await;
+}
+
+pub async fn schedule_keyed() {
+    let key = |item: &u64| (item.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % 1000;
+    check(items().schedule(at_once).limit_per_key(1, key).buffer_completed(n())).await;
+}
+
+pub async fn schedule_shared() {
+    let limit = SharedLimit::new(N);
+    check(items().schedule(at_once).limit_shared(&limit).buffer_completed(n())).await;
+}
+
+/// The rate never binds.
+pub async fn schedule_rate() {
+    let rate = SharedLimit::rate(1_000_000_000, Duration::from_secs(1));
+    check(items().schedule(at_once).limit_shared(&rate).buffer_completed(n())).await;
+}
+
+pub async fn monitored_ready() {
+    check(items().map(at_once).buffer_completed(n()).monitor(&Monitor::new())).await;
+}
+
+pub async fn monitored_yields() {
+    check(items().map(yields_once).buffer_completed(n()).monitor(&Monitor::new())).await;
+}
+
+/// A macro, since each stage adds to the type.
+macro_rules! pipeline {
+    ($first:expr $(, $next:expr)*) => {
+        items().map($first).buffer_completed(n()).fail_fast()
+            $(.stage($next).buffer_completed(n()).fail_fast())*
+            .map(Result::unwrap)
+    };
+}
+
+pub async fn stages_three() {
+    spawned(check(pipeline!(succeeds, succeeds, succeeds)));
+}
+
+pub async fn stages_six() {
+    spawned(check(pipeline!(succeeds, succeeds, succeeds, succeeds, succeeds, succeeds)));
+}
+
+/// Runs a cell, and prints how many jobs that was.
+pub fn run(cell: impl Future<Output = ()>) {
+    counted(pin!(cell));
+    println!("{JOBS}");
+}
+
+/// The least that an executor can be. Callgrind counts what happens inside it.
+#[inline(never)]
+fn counted(mut cell: Pin<&mut dyn Future<Output = ()>>) {
+    let waker = Waker::from(Arc::new(AlwaysPolled));
+    while cell.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+        PARKED.with_borrow_mut(|parked| parked.drain(..).rev().for_each(Waker::wake));
+    }
+}
+
+/// Not `Waker::noop`, whose clones would cost nothing.
+struct AlwaysPolled;
+
+impl Wake for AlwaysPolled {
+    fn wake(self: Arc<Self>) {}
+
+    fn wake_by_ref(self: &Arc<Self>) {}
+}
+
+thread_local! {
+    static PARKED: RefCell<Vec<Waker>> = const { RefCell::new(Vec::new()) };
+}
+
+fn spawned(work: impl Future<Output = ()> + Send + 'static) {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    runtime.block_on(runtime.spawn(work)).unwrap();
+}
+
+fn n() -> usize {
+    black_box(N)
+}
+
+fn items() -> impl Stream<Item = u64> {
+    stream::iter(0..black_box(JOBS))
+}
+
+async fn check(outputs: impl Stream<Item = u64>) {
+    let (mut outputs, mut sum) = (pin!(outputs), 0);
+    while let Some(item) = outputs.next().await {
+        sum += item;
+    }
+    assert_eq!(sum, JOBS * (JOBS - 1) / 2);
+}
+
+fn at_once(item: u64) -> impl Future<Output = u64> {
+    ready(black_box(item))
+}
+
+fn succeeds(item: u64) -> impl Future<Output = Result<u64, Infallible>> {
+    at_once(item).map(Ok)
+}
+
+fn yields_once(item: u64) -> impl Future<Output = u64> {
+    waits_once(item, Waker::wake_by_ref)
+}
+
+fn parked(item: u64) -> impl Future<Output = u64> {
+    waits_once(item, |waker| PARKED.with_borrow_mut(|parked| parked.push(waker.clone())))
+}
+
+fn waits_once(item: u64, wait: impl Fn(&Waker)) -> impl Future<Output = u64> {
+    let mut wait = Some(wait);
+    poll_fn(move |cx| match wait.take() {
+        Some(wait) => (wait(cx.waker()), Poll::Pending).1,
+        None => Poll::Ready(black_box(item)),
+    })
+}
