@@ -12,6 +12,9 @@ mod rounds;
 mod synthetic;
 
 use futures::Stream;
+// So that the lints can read this file without `scripts/compare`.
+#[cfg(not(feature = "earlier"))]
+use futures_inflight as earlier;
 use page::Table;
 use peers::{Futures, FuturesBuffered, Inflight, Jobs, Peer};
 use plan::{Grid, ORDERS, Plan};

@@ -1,7 +1,7 @@
 //! Times the window beside its peers, and writes the tables and the chart of `docs/benchmarks.md`.
 //!
-//! `cargo bench --bench speed -- WORD` runs only the tables with `WORD` in their title.
-//! `cargo test --bench speed` runs each workload briefly, for its checks alone.
+//! `cargo bench -p benchmarks --bench speed -- WORD` runs only the tables with `WORD` in their title.
+//! `cargo test -p benchmarks --bench speed` runs each workload briefly, for its checks alone.
 
 mod chart;
 mod contention;

@@ -15,7 +15,7 @@ pub fn without_work(plan: &Plan) -> anyhow::Result<()> {
     let Some(grids) = Option::<Vec<Grid>>::from_iter(synthetic::each!(with_floor, plan)) else {
         return Ok(());
     };
-    let folder = if plan.page.is_measured { "docs" } else { env!("CARGO_TARGET_TMPDIR") };
+    let folder = if plan.page.is_measured { "../docs" } else { env!("CARGO_TARGET_TMPDIR") };
     chart::draw(&Path::new(folder).join("benchmarks.svg"), &grids)
 }
 

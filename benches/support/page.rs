@@ -3,8 +3,8 @@
 use std::fs;
 use std::ops::Range;
 
-/// Cargo runs a benchmark in the package's root.
-const PATH: &str = "docs/benchmarks.md";
+/// Cargo runs a benchmark in its package's folder.
+const PATH: &str = "../docs/benchmarks.md";
 
 /// What the command line asks for.
 pub struct Page {

@@ -41,8 +41,6 @@ level = "allow"
 
 [lints.rust.unconditional_panic]
 level = "allow"
-
-[workspace]
 """
 
 

@@ -31,16 +31,22 @@ pub fn unreachable_url() -> String {
     format!("http://{}", SOCKET.local_addr().unwrap())
 }
 
+/// `cargo test` has built it already, but `cargo test --test examples` has not.
 fn build(name: &str) -> PathBuf {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    let mut cargo = escargot::CargoBuild::new().example(name).current_release().target_dir(target);
+    let (profile, folder) =
+        if cfg!(debug_assertions) { ("test", "debug") } else { ("release", "release") };
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["build", "--example", name, "--profile", profile, "--target-dir"]).arg(target);
     // Cargo sets these for a test. ring's build script watches them, and would run again.
     for (key, _) in env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|p| key.to_string_lossy().starts_with(p)) {
-            cargo = cargo.env_remove(key);
+            cargo.env_remove(key);
         }
     }
-    cargo.run().unwrap().path().to_owned()
+    let built = cargo.output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    target.join(folder).join("examples").join(name)
 }
 
 #[derive(Debug)]
