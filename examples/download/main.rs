@@ -8,6 +8,10 @@
 //!
 //! It gives up on a server that sends nothing for `DOWNLOAD_STALL_MS` (10,000 by default). Parts take at
 //! most `DOWNLOAD_MEMORY_BYTES` (8 MiB by default), or one part's size if that is more.
+//!
+//! Behind a redirect, it stays with the mirror that answered first. A file that changes meanwhile is
+//! an error. That takes a strong `ETag`, or else a `Last-Modified`, which misses a second change
+//! within one second. If the server gives neither, it warns and goes on.
 
 #[path = "../support/loopback.rs"]
 mod loopback;
@@ -15,6 +19,7 @@ mod remote;
 mod server;
 #[path = "../support/settings.rs"]
 mod settings;
+mod version;
 
 use std::{env, fs, path::Path, process::ExitCode, time::Duration};
 
@@ -50,6 +55,11 @@ async fn download(client: ClientBuilder, url: &str, path: &Path) -> Result<()> {
     let stall = Duration::from_millis(settings::number("DOWNLOAD_STALL_MS", 10_000)?);
     let memory = settings::number("DOWNLOAD_MEMORY_BYTES", 8 << 20)?.try_into()?;
     let remote = Remote::open(client.read_timeout(stall).build()?, url).await?;
+    if remote.len > 0 && !remote.version.shows_changes() {
+        eprintln!(
+            "warning: no strong ETag or Last-Modified, so a change to the file may go unseen"
+        );
+    }
 
     // The file gets its name only once it is whole. Any early return deletes it.
     let (file, unfinished) = tempfile::Builder::new()

@@ -1,13 +1,17 @@
 //! A file on an HTTP server, read in ranges. Every answer is checked against what was asked.
 
 use anyhow::{Context, Result, bail, ensure};
-use reqwest::header::{CONTENT_RANGE, ETAG, HeaderValue, LAST_MODIFIED, RANGE};
+use reqwest::header::{CONTENT_RANGE, RANGE};
 use reqwest::{Client, Response, StatusCode, Url};
+
+use crate::version::Version;
 
 pub struct Remote {
     client: Client,
     url: Url,
-    version: Option<HeaderValue>,
+    /// Where `url` led at first. Another mirror may have another `ETag` for the same file.
+    mirror: Url,
+    pub version: Version,
     pub len: u64,
 }
 
@@ -22,11 +26,17 @@ impl Remote {
             StatusCode::RANGE_NOT_SATISFIABLE if content_range(&probe) == "bytes */0" => 0,
             _ => {
                 ensure_partial(&probe)?;
-                let total = content_range(&probe).strip_prefix("bytes 0-0/");
-                total.and_then(|total| total.parse().ok()).context("no length in Content-Range")?
+                let range = content_range(&probe);
+                let total = range.strip_prefix("bytes 0-0/").and_then(|total| total.parse().ok());
+                total.context("no length in Content-Range")?
             }
         };
-        Ok(Self { client, url, version: version(&probe).cloned(), len })
+        let mut mirror = probe.url().clone();
+        // reqwest has taken these out of the URL. They are for no other server.
+        if mirror.origin() == url.origin() {
+            _ = (mirror.set_username(url.username()), mirror.set_password(url.password()));
+        }
+        Ok(Self { client, url, mirror, version: Version::of(&probe), len })
     }
 
     /// Fetches `size` bytes from `start` on.
@@ -36,10 +46,14 @@ impl Remote {
     }
 
     async fn fetch(&self, range: &str, size: usize) -> Result<Vec<u8>> {
-        let request = self.client.get(self.url.clone()).header(RANGE, format!("bytes={range}"));
-        let mut response = request.send().await?;
+        let ask = |url: &Url| self.client.get(url.clone()).header(RANGE, format!("bytes={range}"));
+        let mut response = ask(&self.mirror).send().await?;
+        // A redirect may lead to a signed link, which expires. Then only `url` has a new one.
+        if matches!(response.status().as_u16(), 400..=404 | 410) && self.mirror != self.url {
+            response = ask(&self.url).send().await?;
+        }
         ensure_partial(&response)?;
-        ensure!(version(&response) == self.version.as_ref(), "the file changed on the server");
+        ensure!(Version::of(&response) == self.version, "the file changed on the server");
         let (got, wanted) = (content_range(&response), format!("bytes {range}/{}", self.len));
         ensure!(got == wanted, "Content-Range is {got:?}, not {wanted:?}");
 
@@ -61,10 +75,8 @@ fn ensure_partial(response: &Response) -> Result<()> {
     }
 }
 
-fn content_range(response: &Response) -> &str {
-    response.headers().get(CONTENT_RANGE).and_then(|value| value.to_str().ok()).unwrap_or("")
-}
-
-fn version(response: &Response) -> Option<&HeaderValue> {
-    response.headers().get(ETAG).or(response.headers().get(LAST_MODIFIED))
+/// In lower case, since the unit may come in any.
+fn content_range(response: &Response) -> String {
+    let range = response.headers().get(CONTENT_RANGE).and_then(|value| value.to_str().ok());
+    range.unwrap_or("").to_ascii_lowercase()
 }

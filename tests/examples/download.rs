@@ -1,4 +1,5 @@
 mod mock;
+mod version;
 
 use std::{fs, io, path::Path, sync::Arc};
 
@@ -148,15 +149,42 @@ async fn wrong_content_range_is_an_error() {
 }
 
 #[tokio::test]
-async fn file_that_changes_between_parts_is_an_error() {
-    assert_fails(&third_part(|answer| answer.total += 1).await, "Content-Range").await;
-    assert_fails(&third_part(|answer| answer.version.1 = "\"second\"").await, "changed").await;
+async fn unit_of_a_range_may_come_in_any_case() {
+    let url = mock::serve(PART + 1, |answer| answer.unit = "Bytes").await;
+    assert!(fetched(&url).await == mock::content(PART + 1));
 
-    let dated = mock::serve(2 * PART, |answer| {
-        answer.version =
-            (header::LAST_MODIFIED, if answer.start == 0 { "Monday" } else { "Friday" });
-    });
-    assert_fails(&dated.await, "changed").await;
+    let no_range = (StatusCode::RANGE_NOT_SATISFIABLE, [(header::CONTENT_RANGE, "BYTES */0")]);
+    assert_eq!(fetched(&mock::always(no_range).await).await, b"");
+}
+
+#[tokio::test]
+async fn redirect_to_mirrors_with_their_own_etags_stays_with_the_first() {
+    let other = mock::serve(3 * PART, |answer| answer.etag = Some("\"other\"")).await;
+    let url = mock::redirect([mock::serve(3 * PART, |_| ()).await, other]).await;
+    assert!(fetched(&url).await == mock::content(3 * PART));
+}
+
+#[tokio::test]
+async fn redirect_to_a_link_that_expires_is_followed_again() {
+    let expiring = third_part(|answer| answer.status = StatusCode::FORBIDDEN).await;
+    let url = mock::redirect([expiring, mock::serve(4 * PART, |_| ()).await]).await;
+    assert!(fetched(&url).await == mock::content(4 * PART));
+}
+
+#[tokio::test]
+async fn password_in_the_url_goes_with_every_part_and_to_no_mirror() {
+    let with_password = |url: String| url.replace("//", "//user:word@");
+    let demand = |is_wanted| {
+        mock::serve(2 * PART, move |answer| {
+            if answer.authorization.is_some() != is_wanted {
+                answer.status = StatusCode::CONFLICT;
+            }
+        })
+    };
+    let mirror = demand(false).await;
+    for url in [demand(true).await, mock::redirect([mirror.clone(), mirror]).await] {
+        assert!(fetched(&with_password(url)).await == mock::content(2 * PART));
+    }
 }
 
 #[tokio::test]

@@ -1,7 +1,10 @@
 //! A range server whose answers a test can spoil.
 
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Router, body::Body, routing::get};
 
 use crate::loopback;
@@ -15,7 +18,11 @@ pub struct Answer {
     pub end: usize,
     pub total: usize,
     pub status: StatusCode,
-    pub version: (header::HeaderName, &'static str),
+    pub unit: &'static str,
+    pub etag: Option<&'static str>,
+    pub modified: Option<&'static str>,
+    /// From the request.
+    pub authorization: Option<HeaderValue>,
     pub body: Body,
 }
 
@@ -40,7 +47,10 @@ pub async fn serve(
             end,
             total: len,
             status: StatusCode::PARTIAL_CONTENT,
-            version: (header::ETAG, "\"first\""),
+            unit: "bytes",
+            etag: Some("\"first\""),
+            modified: None,
+            authorization: headers.get(header::AUTHORIZATION).cloned(),
             body: file.slice(start..=end).into(),
         };
         spoil(&mut answer);
@@ -55,9 +65,20 @@ pub async fn always(answer: impl IntoResponse + Clone + Send + Sync + 'static) -
     loopback::serve(Router::new().route("/", get(answer))).await.unwrap()
 }
 
+/// Redirects the first request to the first of `urls`, and all others to the second.
+pub async fn redirect([first, later]: [String; 2]) -> String {
+    let is_later = Arc::new(AtomicBool::new(false));
+    let answer = move || async move {
+        Redirect::temporary(if is_later.swap(true, Relaxed) { &later } else { &first })
+    };
+    loopback::serve(Router::new().route("/", get(answer))).await.unwrap()
+}
+
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
-        let range = format!("bytes {}-{}/{}", self.start, self.end, self.total);
-        (self.status, [(header::CONTENT_RANGE, range)], [self.version], self.body).into_response()
+        let range = format!("{} {}-{}/{}", self.unit, self.start, self.end, self.total);
+        let etag = self.etag.map(|etag| [(header::ETAG, etag)]);
+        let modified = self.modified.map(|date| [(header::LAST_MODIFIED, date)]);
+        (self.status, [(header::CONTENT_RANGE, range)], etag, modified, self.body).into_response()
     }
 }
