@@ -22,6 +22,8 @@ mod meters;
 mod pipeline;
 #[path = "../support/progress.rs"]
 mod progress;
+#[path = "../support/redirect.rs"]
+mod redirect;
 #[path = "../support/settings.rs"]
 mod settings;
 mod stages;
@@ -48,7 +50,7 @@ const GRACE: Duration = Duration::from_secs(2);
 async fn main() -> ExitCode {
     let result = match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [] => demo().await,
-        [from, to] => copy(Client::builder(), &from.to_string_lossy(), &to.to_string_lossy()).await,
+        [from, to] => copy(Client::builder, &from.to_string_lossy(), &to.to_string_lossy()).await,
         _ => Err(anyhow!("usage: pipeline [FROM TO]")),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -58,20 +60,20 @@ async fn main() -> ExitCode {
 
 async fn demo() -> Result<()> {
     let demo = Demo::start().await?;
-    copy(loopback::client(), &demo.from, &demo.to).await?;
+    copy(loopback::client, &demo.from, &demo.to).await?;
     println!("verified {} objects, whole and in order", demo.check(budget()?)?);
     Ok(())
 }
 
-async fn copy(client: ClientBuilder, from: &str, to: &str) -> Result<()> {
+async fn copy(client: fn() -> ClientBuilder, from: &str, to: &str) -> Result<()> {
     let connections = SharedLimit::new(settings::number("PIPELINE_CONNECTIONS", 4)?.try_into()?);
     ensure!(connections.capacity() > 0, "PIPELINE_CONNECTIONS must be at least 1");
     let timeout = Duration::from_millis(settings::number("PIPELINE_TIMEOUT_MS", 30_000)?);
-    let client = client.timeout(timeout).build()?;
+    let client = || client().timeout(timeout);
     let progress = Progress::default();
     let stages = Stages {
-        from: Store::new(client.clone(), from)?,
-        to: Store::new(client, to)?,
+        from: Store::new(client().build()?, from)?,
+        to: Store::new(client().redirect(redirect::same_request_only()).build()?, to)?,
         budget: SharedLimit::new(budget()?),
         connections,
         cores: thread::available_parallelism()?.get(),

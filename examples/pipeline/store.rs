@@ -3,9 +3,12 @@
 //! - `GET URL?after=NAME` gives the next page of names in rising order, as lines of
 //!   `SIZE SHA256 NAME`. An empty page is the end.
 //! - `GET URL/NAME` gives an object, and `PUT URL/NAME` stores one if its whole body arrives.
+//! - A `GET` may be redirected in any way, and a `PUT` by a 307 or a 308.
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Client, RequestBuilder, Response, Url};
+use reqwest::{Client, Response, Url};
+
+use crate::redirect;
 
 pub struct Store {
     client: Client,
@@ -27,7 +30,7 @@ impl Store {
     pub async fn list(&self, after: &str) -> Result<Vec<Entry>> {
         let request = self.client.get(self.url.clone()).query(&[("after", after)]);
         let mut page = Vec::<Entry>::new();
-        for line in send(request).await?.text().await?.lines() {
+        for line in success(request.send().await?)?.text().await?.lines() {
             let entry = parse(line).with_context(|| format!("{line:?} is not SIZE SHA256 NAME"))?;
             // A server that ignored `after` would otherwise be listed for ever.
             let last = page.last().map_or(after, |last| &last.name);
@@ -39,7 +42,7 @@ impl Store {
 
     /// Takes no more than the listed size, which is what the budget has counted.
     pub async fn get(&self, Entry { name, size, .. }: &Entry) -> Result<Vec<u8>> {
-        let mut response = send(self.client.get(self.url_of(name))).await?;
+        let mut response = success(self.client.get(self.url_of(name)).send().await?)?;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(*size)?;
         while let Some(chunk) = response.chunk().await? {
@@ -51,7 +54,10 @@ impl Store {
     }
 
     pub async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        send(self.client.put(self.url_of(name)).body(bytes)).await.map(drop)
+        let url = self.url_of(name);
+        let response = self.client.put(url.clone()).body(bytes).send().await?;
+        redirect::check(&url, &response)?;
+        success(response).map(drop)
     }
 
     fn url_of(&self, name: &str) -> Url {
@@ -61,8 +67,7 @@ impl Store {
     }
 }
 
-async fn send(request: RequestBuilder) -> Result<Response> {
-    let response = request.send().await?;
+fn success(response: Response) -> Result<Response> {
     ensure!(response.status().is_success(), "the server answered {}", response.status());
     Ok(response)
 }

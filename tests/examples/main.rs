@@ -8,6 +8,7 @@ mod loopback;
 #[cfg(unix)]
 mod pipeline;
 mod process;
+mod redirect;
 
 mod completion_window;
 mod crawl;

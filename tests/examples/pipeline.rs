@@ -2,12 +2,14 @@ mod mock;
 
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use tokio::{process::Child, time::sleep};
 
 use crate::process::{Exit, ctrl_c, example, finish, read_line, run, unreachable_url};
+use crate::redirect;
 use mock::Answer::{self, Body, Fail, Hold, Serve};
 use mock::Request::{self, Get, List, Put};
-use mock::{Mock, OBJECTS, SIZE};
+use mock::{Mock, OBJECTS, SIZE, pipeline};
 
 /// Long enough for a request that should not be made to show itself.
 const A_WHILE: Duration = Duration::from_millis(100);
@@ -160,6 +162,24 @@ async fn answers_that_break_the_protocol_are_errors() {
         mock.answer_by(move |request| if request == broken { Body(body) } else { Serve });
         assert_error(&run(&mut command).await, 1, message);
     }
+}
+
+#[tokio::test]
+async fn upload_that_is_led_to_a_login_page_is_an_error() {
+    let (mock, _) = Mock::start(0, |_| Serve).await;
+    for status in redirect::TO_A_LOGIN {
+        let exit = run(&mut pipeline(&mock.url, &redirect::to_a_login(status).await)).await;
+        assert_error(&exit, 1, "cannot upload 00.gz");
+    }
+}
+
+#[tokio::test]
+async fn stores_that_have_moved_are_followed() {
+    let (mock, _) = Mock::start(0, |_| Serve).await;
+    let from = redirect::to(mock.url.clone(), StatusCode::FOUND).await;
+    let to = redirect::to(mock.url.clone(), StatusCode::TEMPORARY_REDIRECT).await;
+    run(&mut pipeline(&from, &to)).await.success();
+    mock.assert_stored(OBJECTS);
 }
 
 #[tokio::test]

@@ -54,6 +54,7 @@ impl Log {
 
 #[derive(Clone)]
 pub struct Mock {
+    pub url: String,
     rule: watch::Sender<Rule>,
     pub log: watch::Sender<Log>,
 }
@@ -62,17 +63,15 @@ impl Mock {
     /// The server, and a pipeline over it with no timeout and a budget of so many objects.
     pub async fn start(budget: usize, rule: fn(Request) -> Answer) -> (Self, Command) {
         let rule = watch::Sender::<Rule>::new(Box::new(rule));
-        let mock = Self { rule, log: watch::Sender::default() };
+        let mut mock = Self { url: String::new(), rule, log: watch::Sender::default() };
         let app = Router::new()
             .route("/from", get(list))
             .route("/from/{name}", get(download))
             .route("/to/{name}", put(upload));
-        let url = loopback::serve(app.with_state(mock.clone())).await.unwrap();
+        mock.url = loopback::serve(app.with_state(mock.clone())).await.unwrap();
 
-        let mut command = example("pipeline");
-        command.args([format!("{url}/from"), format!("{url}/to")]).env("NO_PROXY", "127.0.0.1");
+        let mut command = pipeline(&mock.url, &mock.url);
         command.env("PIPELINE_BUDGET_BYTES", (budget * SIZE).to_string());
-        command.env("PIPELINE_TIMEOUT_MS", "600000");
         (mock, command)
     }
 
@@ -119,6 +118,14 @@ impl Mock {
             Answer::Serve | Answer::Hold => Ok(body),
         }
     }
+}
+
+/// A pipeline from the one store of the server `from` to the other store of `to`.
+pub fn pipeline(from: &str, to: &str) -> Command {
+    let mut command = example("pipeline");
+    command.args([format!("{from}/from"), format!("{to}/to")]).env("NO_PROXY", "127.0.0.1");
+    command.env("PIPELINE_TIMEOUT_MS", "600000");
+    command
 }
 
 fn content(i: usize) -> Vec<u8> {
