@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Response, StatusCode};
 use url::Url;
 
-use crate::{retry_after, visit::Visit};
+use crate::retry_after;
+use crate::visit::{MAX_TRIES, Visit};
 
 const MAX_HTML_BYTES: usize = 4 << 20;
-/// For a 429 that does not say how long to wait.
+/// For a refusal that does not say how long to wait.
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Page {
@@ -23,13 +24,17 @@ pub struct Page {
     pub retry_after: Option<Duration>,
 }
 
-/// A failure is part of the page, because one dead link must not end a crawl.
-pub async fn fetch(client: &Client, visit: Visit) -> Page {
-    // The last 429 pauses the host like any other, so its page comes round again to be given up.
-    if visit.tries_left() == 0 {
-        return Page::bare(visit, Ok(StatusCode::TOO_MANY_REQUESTS));
+/// Gives `visit` back if its host has banned us. A failure is part of the page, because one dead
+/// link must not end a crawl.
+pub async fn fetch(client: &Client, visit: Visit) -> Result<Page, Visit> {
+    if visit.host.is_banned() {
+        return Err(visit);
     }
-    request(client, &visit).await.unwrap_or_else(|error| Page::bare(visit, Err(error)))
+    // The last refusal pauses the host like any other, so its page comes round again to be given up.
+    if visit.tries_left() == 0 {
+        return Ok(Page::bare(visit, Err(anyhow!("got a 429 or a 503 on all {MAX_TRIES} tries"))));
+    }
+    Ok(request(client, &visit).await.unwrap_or_else(|error| Page::bare(visit, Err(error))))
 }
 
 impl Page {
@@ -42,8 +47,8 @@ async fn request(client: &Client, visit: &Visit) -> Result<Page> {
     let response = client.get(visit.url.clone()).send().await?;
     let (url, status) = (&visit.url, response.status());
     let mut page = Page::bare(visit.clone(), Ok(status));
-    if status == StatusCode::TOO_MANY_REQUESTS {
-        page.retry_after = visit.refused(retry_after::of(&response).unwrap_or(DEFAULT_WAIT));
+    if retry_after::is_refusal(status) {
+        page.retry_after = Some(visit.refused(retry_after::of(&response).unwrap_or(DEFAULT_WAIT)));
     } else if status.is_redirection() {
         let target = header(&response, LOCATION).context("a redirect with no Location")?;
         page.links.push(url.join(target).context("a redirect with a bad Location")?);

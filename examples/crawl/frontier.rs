@@ -73,6 +73,10 @@ impl Frontier {
         self.hosts.get(host::name(url)).filter(|_| host::is_http(url)).cloned()
     }
 
+    pub fn banned_hosts(&self) -> impl Iterator<Item = &Arc<Host>> {
+        self.hosts.values().filter(|host| host.is_banned())
+    }
+
     pub fn seen(&self) -> usize {
         self.seen.len()
     }

@@ -1,13 +1,14 @@
 //! A host, and how politely it wants to be treated.
 
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use url::{Position, Url};
 
-/// A page that asks for a longer wait is given up, so that it cannot hold the crawl open for days.
-pub const MAX_WAIT: Duration = Duration::from_secs(600);
+/// A longer pause is a ban, which the crawl does not wait out.
+const MAX_WAIT: Duration = Duration::from_secs(600);
 
 /// The schedule's key. Two hosts are the same if their names are.
 pub struct Host {
@@ -18,27 +19,42 @@ pub struct Host {
     /// The schedule keeps the pauses of this run. This is for the run that resumes, and so it is by
     /// the wall clock.
     paused_until: Mutex<SystemTime>,
+    is_banned: AtomicBool,
 }
 
 impl Host {
     pub fn new(name: &str, at_once: usize, gap: Duration) -> Arc<Self> {
-        let paused_until = Mutex::new(SystemTime::UNIX_EPOCH);
-        Arc::new(Self { name: name.to_owned(), at_once, gap, paused_until })
+        let (paused_until, is_banned) = (Mutex::new(SystemTime::UNIX_EPOCH), false.into());
+        Arc::new(Self { name: name.to_owned(), at_once, gap, paused_until, is_banned })
     }
 
     pub fn note_pause(&self, until: SystemTime) {
         let mut paused_until = self.paused_until.lock().unwrap();
         *paused_until = until.max(*paused_until);
+        self.is_banned.fetch_or(until > SystemTime::now() + MAX_WAIT, Relaxed);
+    }
+
+    /// Whether it is left alone for the rest of this run.
+    pub fn is_banned(&self) -> bool {
+        self.is_banned.load(Relaxed)
     }
 
     pub fn paused_until(&self) -> SystemTime {
         *self.paused_until.lock().unwrap()
     }
 
-    /// When it may next be asked for a page.
+    pub fn pause_left(&self) -> Duration {
+        self.paused_until().duration_since(SystemTime::now()).unwrap_or_default()
+    }
+
+    /// How long a page is held back for `wait`. Under a ban it is only set aside, which needs none.
+    pub fn unless_banned(&self, wait: Duration) -> Duration {
+        if self.is_banned() { Duration::ZERO } else { wait }
+    }
+
+    /// When a page that is found now gets its turn.
     pub fn due(&self) -> Instant {
-        let wait = self.paused_until().duration_since(SystemTime::now()).unwrap_or_default();
-        Instant::now() + wait.min(MAX_WAIT)
+        Instant::now() + self.unless_banned(self.pause_left())
     }
 }
 

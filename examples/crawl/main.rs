@@ -1,6 +1,6 @@
 //! Crawls web sites politely. Each host has a limit on its requests at once, and a gap between
-//! them. Links join the batch as they are found, and shallow pages go first. A 429 pauses its host,
-//! and no other, until `Retry-After` has passed, and then the page is tried again.
+//! them. Links join the batch as they are found, and shallow pages go first. A 429 or a 503 pauses
+//! its host, and no other, until `Retry-After` has passed, and then the page is tried again.
 //!
 //! ```text
 //! cargo run --example crawl          # four hosts in this process, one of them slow and large
@@ -15,6 +15,10 @@
 //! (`crawl.frontier` by default). The same command then resumes, and deletes the file at the end.
 //! The page limit counts all runs together, and links past it are not kept. A request may take
 //! `CRAWL_TIMEOUT_MS` (10,000 by default).
+//!
+//! A pause of over ten minutes is a ban. That host is left alone, the others are crawled to the end,
+//! and its pages are saved in the same way. A run that resumes keeps to what is left of the pause.
+//! The exit code is 75 if only such pages remain, and 130 if Ctrl-C left others.
 //!
 //! It does not read `robots.txt`, so point it at a site of your own.
 
@@ -45,6 +49,8 @@ use url::Url;
 use self::{fetch::fetch, frontier::Frontier, host::Host, log::Log, site::Site, visit::Visit};
 
 const AT_ONCE: usize = 32;
+/// `EX_TEMPFAIL` in `sysexits.h`.
+const TRY_LATER: u8 = 75;
 const INTERRUPTED: u8 = 130;
 
 /// Fetches pages until none is left or the log asks to stop. What still waits stays in `frontier`.
@@ -54,15 +60,17 @@ const INTERRUPTED: u8 = 130;
 async fn crawl(client: &Client, frontier: &mut Frontier, log: &mut Log) {
     let pages = stream::empty().schedule(|visit| fetch(client, visit));
     let pages = pages.limit_per_key_with(|visit: &Visit| visit.host.clone(), |host| host.at_once);
-    let pages = pages.pace_per_key(|visit| visit.host.gap).priority(|v| -i64::from(v.depth));
-    let pages = pages.buffer_completed(AT_ONCE).retry_when(|page, _| page.retry_after);
+    let pages = pages.pace_per_key(|visit| visit.host.unless_banned(visit.host.gap));
+    let pages = pages.priority(|visit| -i64::from(visit.depth)).buffer_completed(AT_ONCE);
+    let pages = pages.retry_when(|page, _| page.as_ref().ok()?.retry_after);
     let mut pages = pages.drain_on(log.stop_signal()).monitor(log.monitor());
     frontier.waiting.drain(..).for_each(|visit| pages.push_at(visit.clone(), visit.host.due()));
     while let Some(page) = pages.next().await {
+        let Ok(page) = page.map_err(|banned| frontier.waiting.push(banned)) else { continue };
         frontier.follow(&page).for_each(|visit| pages.push_at(visit.clone(), visit.host.due()));
         pages.alongside(log.record(&page, frontier.seen())).await;
     }
-    frontier.waiting = pages.into_waiting();
+    frontier.waiting.extend(pages.into_waiting());
 }
 
 #[tokio::main]
@@ -133,8 +141,13 @@ async fn run(client: ClientBuilder, mut frontier: Frontier) -> Result<ExitCode> 
     if !frontier.waiting.is_empty() {
         frontier.save()?;
         log.clear_progress();
+        for host in frontier.banned_hosts() {
+            eprintln!("{} asks to be left alone for {} s", host.name, host.pause_left().as_secs());
+        }
         eprintln!("stopped: {frontier}; run the same command to resume");
-        return log.finish("unfinished").await.map(|()| INTERRUPTED.into());
+        log.finish("unfinished").await?;
+        let is_all_banned = frontier.waiting.iter().all(|visit| visit.host.is_banned());
+        return Ok(if is_all_banned { TRY_LATER } else { INTERRUPTED }.into());
     }
     frontier.delete()?;
     log.finish(if frontier.is_full() { "reached the page limit" } else { "finished" }).await?;

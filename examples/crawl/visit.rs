@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use url::Url;
 
-use crate::host::{Host, MAX_WAIT};
+use crate::host::Host;
 
 pub const MAX_TRIES: u32 = 4;
 
@@ -30,12 +30,10 @@ impl Visit {
         self.tries_left.load(Relaxed)
     }
 
-    /// Notes a 429 that asks for `wait`, and gives that back unless it is too long.
-    pub fn refused(&self, wait: Duration) -> Option<Duration> {
+    /// Notes a refusal that asks for `wait`, and gives the time until the page comes round again.
+    pub fn refused(&self, wait: Duration) -> Duration {
         self.tries_left.fetch_sub(1, Relaxed);
-        (wait <= MAX_WAIT).then(|| {
-            self.host.note_pause(SystemTime::now() + wait);
-            wait
-        })
+        self.host.note_pause(SystemTime::now() + wait);
+        self.host.unless_banned(wait)
     }
 }

@@ -27,7 +27,7 @@ pub const WAITS_FOR: Words = &[
     (Shared(0), "requests (EMBED_REQUESTS), or a pause"),
     (Shared(1), "tokens (EMBED_TOKENS)"),
     (Shared(2), "its tenant's limit"),
-    (Shared(3), "the bytes in flight, which 429s lower"),
+    (Shared(3), "the bytes in flight, which refusals lower"),
     (Time, "a retry (EMBED_RETRY_MS)"),
     (Consumer, "the results to be written"),
 ];
@@ -51,7 +51,7 @@ struct Input {
 }
 
 /// An input's id, and its vector.
-type Answer = reqwest::Result<(u64, String)>;
+type Answer = Result<(u64, String)>;
 
 impl Run {
     pub async fn send(
@@ -87,7 +87,7 @@ impl Run {
                 Outcome::Finished { output: Err(error), .. } => {
                     summary.refused += u64::from(is_refusal(&error));
                     summary.failed += 1;
-                    summary.last_failure = Some(error.into());
+                    summary.last_failure = Some(error);
                 }
                 Outcome::Cancelled { .. } => summary.cancelled += 1,
                 Outcome::Interrupted(_) => {}

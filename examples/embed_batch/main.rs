@@ -1,8 +1,11 @@
 //! Several tenants send batches to one slow service that limits its callers. Together they keep its
 //! quotas of requests and of tokens, and pause when `Retry-After` says so. They also share a limit
-//! on the bytes in flight, which each wave of 429s halves, and each has a limit on its own calls.
-//! A refused input is sent again later, and a huge batch does not starve a small one. The limits
-//! are in `batch.rs`. Each batch shows which one it waits for, and at the end where its time went.
+//! on the bytes in flight, which each wave of refusals halves, and each has a limit on its own calls.
+//! An input that is refused, with a 429 or a 503, is sent again later, and a huge batch does not
+//! starve a small one. The limits are in `batch.rs`. Each batch shows which one it waits for, and at
+//! the end where its time went.
+//!
+//! A call follows a 307 or a 308. Any other redirect fails it, and so does a web page for an answer.
 //!
 //! Each call has a timeout, and the run has a deadline. The first Ctrl-C lets the calls in flight
 //! finish, and the second cancels them. However it ends, every input is accounted for, so
@@ -25,6 +28,8 @@ mod loopback;
 #[path = "../support/progress.rs"]
 mod progress;
 mod quota;
+#[path = "../support/redirect.rs"]
+mod redirect;
 #[path = "../support/retry_after.rs"]
 mod retry_after;
 mod server;
@@ -60,7 +65,7 @@ async fn main() -> Result<ExitCode> {
         Some(url) => (Client::builder(), url.to_string_lossy().into_owned(), false),
         None => (loopback::client(), loopback::serve(server::app(quota.period)).await?, true),
     };
-    let client = client.timeout(timeout).build()?;
+    let client = client.timeout(timeout).redirect(redirect::same_request_only()).build()?;
     let service = Service::new(client, &url, quota, first_limit)?;
 
     let scratch = tempfile::tempdir()?;

@@ -8,9 +8,6 @@ use tokio::time::Instant;
 
 use crate::{audit::Audit, settings};
 
-/// No run lasts this long, and a wait of any length could overflow an `Instant`.
-const LONGEST_PAUSE: Duration = Duration::from_secs(365 * 24 * 3_600);
-
 pub struct Quota {
     pub requests: SharedLimit,
     pub tokens: SharedLimit,
@@ -40,7 +37,7 @@ impl Quota {
 
     /// Every call needs a request, so this holds up all tenants. Pauses may overlap.
     pub fn pause(&self, wait: Duration) {
-        let until = Instant::now() + wait.min(LONGEST_PAUSE);
+        let until = Instant::now() + wait;
         self.requests.pause_until(until);
         self.audit.lock().unwrap().paused(until);
     }

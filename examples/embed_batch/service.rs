@@ -1,12 +1,12 @@
 //! The client of the embedding service, and the limits that follow its answers.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use futures_inflight::SharedLimit;
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{Client, Url};
 use tokio::time::Instant;
 
 use crate::quota::{self, Quota};
-use crate::retry_after;
+use crate::{redirect, retry_after};
 
 const BYTES_PER_SUCCESS: usize = 16;
 /// Without a ceiling, a calm hour would raise the limit so far that halving it changed nothing.
@@ -33,7 +33,7 @@ impl Service {
 
     /// Makes one call. The limits change here, while the call still holds its share: in the loop
     /// that reads the answers, another call could already have taken the place of a refused one.
-    pub async fn embed(&self, text: &str) -> reqwest::Result<String> {
+    pub async fn embed(&self, text: &str) -> Result<String> {
         self.quota.audit.lock().unwrap().started(Instant::now(), quota::tokens(text));
         let started_under = self.bytes.capacity();
         let answer = self.post(text).await;
@@ -47,15 +47,19 @@ impl Service {
         answer
     }
 
-    async fn post(&self, text: &str) -> reqwest::Result<String> {
+    async fn post(&self, text: &str) -> Result<String> {
         let response = self.client.post(self.url.clone()).body(text.to_owned()).send().await?;
         if let Some(wait) = retry_after::of(&response).filter(|_| !response.status().is_success()) {
             self.quota.pause(wait);
         }
-        response.error_for_status()?.text().await
+        redirect::check(&self.url, &response)?;
+        let vector = response.error_for_status()?.text().await?.trim_end().to_owned();
+        // A proxy can answer 200 with a page of its own, and a result must fit on one line.
+        ensure!(!vector.contains(['<', '\n']), "the answer is not a vector on one line");
+        Ok(vector)
     }
 }
 
-pub fn is_refusal(error: &reqwest::Error) -> bool {
-    error.status() == Some(StatusCode::TOO_MANY_REQUESTS)
+pub fn is_refusal(error: &Error) -> bool {
+    error.downcast_ref().and_then(reqwest::Error::status).is_some_and(retry_after::is_refusal)
 }

@@ -14,7 +14,7 @@ pub struct Summary {
     pub failed: u64,
     pub cancelled: u64,
     pub never_started: u64,
-    /// Calls that got a 429, whatever became of their inputs later.
+    /// Calls that got a 429 or a 503, whatever became of their inputs later.
     pub refused: u64,
     pub name: &'static str,
     pub peak_running: usize,

@@ -1,3 +1,4 @@
+mod banned;
 mod mock;
 mod polite;
 mod record;
@@ -104,16 +105,15 @@ async fn first_page_that_is_unreachable_or_silent_is_an_error() {
 }
 
 #[tokio::test]
-async fn retries_are_bounded_in_number_and_in_wait() {
+async fn page_that_is_always_refused_gets_four_tries() {
     let host = Host::serve(async |path: String| match &*path {
-        "/now" => refusal("0"),
-        "/ages" => refusal(&u64::MAX.to_string()),
-        "/date" => refusal("Fri, 01 Jan 9999 00:00:00 GMT"),
-        _ => links("now ages date"),
+        "/busy" => refusal("0"),
+        "/down" => (StatusCode::SERVICE_UNAVAILABLE, refusal("0")).into_response(),
+        _ => links("busy down"),
     })
     .await;
-    assert!(crawled(&host).await.ends_with("finished: 1 fetched, 3 failed\n"));
-    assert_eq!(host.paths(), "/ /ages /date /now /now /now /now");
+    assert!(crawled(&host).await.ends_with("finished: 1 fetched, 2 failed\n"));
+    assert_eq!(host.paths(), "/ /busy /busy /busy /busy /down /down /down /down");
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! A host that answers as a test says, and notes each request.
 
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use axum::http::{StatusCode, Uri, header::RETRY_AFTER};
 use axum::response::{Html, IntoResponse, Response};
@@ -35,7 +35,6 @@ impl Host {
         .await
     }
 
-    #[cfg(unix)]
     pub async fn wait_for(&self, count: usize) {
         crate::process::soon(
             self.requests.subscribe().wait_for(|requests| requests.len() >= count),
@@ -68,4 +67,8 @@ pub fn links(targets: &str) -> Response {
 
 pub fn refusal(retry_after: &str) -> Response {
     (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, retry_after)]).into_response()
+}
+
+pub fn unix_ms(from_now: Duration) -> u128 {
+    (SystemTime::now() + from_now).duration_since(UNIX_EPOCH).unwrap().as_millis()
 }

@@ -1,11 +1,13 @@
 //! Gaps, limits, pauses and the order of pages, within a run and from one to the next.
 
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 use std::{fs, future::ready};
 
+use axum::http::{StatusCode, header::DATE};
+use axum::response::IntoResponse;
 use tempfile::tempdir;
 
-use super::mock::{Host, links, refusal};
+use super::mock::{Host, links, refusal, unix_ms};
 use super::{FRONTIER, crawl};
 use crate::process::run;
 
@@ -61,6 +63,31 @@ async fn last_429_of_a_page_pauses_its_host_too() {
     run(crawl(&host.url, &tempdir().unwrap()).env("CRAWL_PER_HOST", "1")).await.success();
     assert_eq!(host.in_order(), ["/", "/no", "/no", "/no", "/no", "/next"]);
     assert!(host.times("/next")[0] - host.times("/no")[3] >= Duration::from_millis(30));
+}
+
+#[tokio::test]
+async fn retry_after_of_a_503_pauses_its_host() {
+    let host = Host::serve(async |path: String| match &*path {
+        "/" => links("down next"),
+        "/down" => (StatusCode::SERVICE_UNAVAILABLE, refusal("0.03")).into_response(),
+        _ => links(""),
+    })
+    .await;
+    run(crawl(&host.url, &tempdir().unwrap()).env("CRAWL_PER_HOST", "1")).await.success();
+    assert!(host.times("/next")[0] - host.times("/down")[0] >= Duration::from_millis(4 * 30));
+}
+
+#[tokio::test]
+async fn date_in_retry_after_is_read_by_the_clock_of_the_server() {
+    let host = Host::serve(async |_| {
+        let long_ago = [(DATE, "Mon, 01 Jan 2001 00:00:00 GMT")];
+        (long_ago, refusal("Mon, 01 Jan 2001 00:00:01 GMT")).into_response()
+    })
+    .await;
+    let folder = tempdir().unwrap();
+    let _child = crawl(&host.url, &folder).spawn().unwrap();
+    host.wait_for(2).await;
+    assert!(host.times("/")[1] - host.times("/")[0] >= Duration::from_secs(1));
 }
 
 #[cfg(unix)]
@@ -146,8 +173,4 @@ async fn unread_stdout_holds_the_crawl_back_and_loses_no_page() {
     let stdout = crate::process::finish(child).await.success();
     assert!(stdout.ends_with("reached the page limit: 8 fetched, 0 failed\n"));
     assert_eq!(stdout.lines().filter(|line| line.starts_with('[')).count(), 8);
-}
-
-fn unix_ms(from_now: Duration) -> u128 {
-    (SystemTime::now() + from_now).duration_since(UNIX_EPOCH).unwrap().as_millis()
 }

@@ -12,7 +12,7 @@ use crate::process::{ctrl_c, example, read_line, soon};
 
 /// A service that keeps the text of each call, and answers none until it is given a status.
 pub struct Service {
-    url: String,
+    pub url: String,
     pub calls: watch::Sender<Vec<String>>,
     pub status: watch::Sender<Option<StatusCode>>,
     /// While this has any, an answer is a 429 instead, and takes the last as its `Retry-After`.
