@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::handler::{Handler, MAX_TRIES, least_wait};
 use crate::log::{self, Log};
-use crate::store::is_poison;
+use crate::store::{OUTAGE_PAUSE, is_poison};
 
 /// Every message was applied once, in its key's order, but for the poison, which is in the dead
 /// letters. A message that overtook a retry would have made the store ignore that one.
@@ -28,6 +28,16 @@ pub fn retries(handler: &Handler) -> Result<()> {
             let wait = pair[1] - pair[0];
             ensure!(wait >= least_wait(tries), "{offset} came back {wait:?} after try {tries}");
         }
+    }
+    Ok(())
+}
+
+/// No try came within the `Retry-After` of the one before, even across the restart.
+pub fn outage(handler: &Handler) -> Result<()> {
+    let table = handler.store.table();
+    let Some(offset) = table.outage_at else { return Ok(()) };
+    for pair in table.tries[&offset].windows(2).take(MAX_TRIES as usize) {
+        ensure!(pair[1] - pair[0] >= OUTAGE_PAUSE, "{offset} came back within its Retry-After");
     }
     Ok(())
 }

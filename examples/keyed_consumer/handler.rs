@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use tempfile::TempDir;
 use tokio::fs;
 
 use crate::log::Message;
-use crate::store::{Rejected, Store};
+use crate::store::{Failure, Store};
 
 pub const MAX_TRIES: u32 = 4;
 const FIRST_RETRY: Duration = Duration::from_millis(4);
@@ -46,7 +46,7 @@ impl Handler {
         match self.store.apply(message).await {
             // Here in the job, the letter is safe before its key goes on. If the commit kept it,
             // a restart could try the message again, and the store take it for a repeat.
-            Err(error) if is_last && error.is::<Rejected>() => {
+            Err(error) if is_last && error.downcast_ref().is_some_and(Failure::is_rejection) => {
                 let path = self.dead_letters.path().join(message.offset.to_string());
                 fs::write(path, format!("{error:#}")).await.context("cannot keep a dead letter")?;
             }
@@ -64,8 +64,13 @@ impl Handler {
 /// The wait doubles with each try, and jitter adds up to as much again, so that messages which
 /// failed together do not come back together.
 pub fn back_off(result: &Result<usize>, tries: u32) -> Option<Duration> {
-    let wait = || least_wait(tries).mul_f64(1.0 + fastrand::f64());
-    (result.is_err() && tries < MAX_TRIES).then(wait)
+    let error = result.as_ref().err().filter(|_| tries < MAX_TRIES)?;
+    Some(asked_wait(error) + least_wait(tries).mul_f64(1.0 + fastrand::f64()))
+}
+
+/// The store's `Retry-After`, which comes on top of any wait of our own.
+pub fn asked_wait(error: &Error) -> Duration {
+    error.downcast_ref().and_then(|failure: &Failure| failure.retry_after).unwrap_or_default()
 }
 
 pub fn least_wait(tries: u32) -> Duration {

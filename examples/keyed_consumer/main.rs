@@ -4,20 +4,24 @@
 //! becomes a dead letter, and its key goes on.
 //!
 //! An outage that outlasts the tries ends the consumer, and the restart from the committed offset
-//! skips nothing. Then it handles the same log one message at a time, to compare.
+//! skips nothing. Tries and restarts both wait for the store's `Retry-After`. Then it handles the
+//! same log one message at a time, to compare.
 //!
 //! ```text
 //! cargo run --example keyed_consumer
 //! ```
 //!
 //! The log has `CONSUMER_MESSAGES` messages over at most `CONSUMER_KEYS` keys (1,000 of each by
-//! default), and a commit takes `CONSUMER_COMMIT_MS` (0).
+//! default), and a commit takes `CONSUMER_COMMIT_MS` (0). The outage answers with
+//! `CONSUMER_OUTAGE_STATUS` (503).
 
 mod check;
 mod handler;
 mod log;
 #[path = "../support/loopback.rs"]
 mod loopback;
+#[path = "../support/retry_after.rs"]
+mod retry_after;
 #[path = "../support/settings.rs"]
 mod settings;
 mod store;
@@ -30,7 +34,7 @@ use futures::{TryStreamExt, stream};
 use futures_inflight::{InflightExt, Report};
 use tokio::signal::ctrl_c;
 
-use self::handler::{Delivery, Handler, back_off};
+use self::handler::{Delivery, Handler, asked_wait, back_off};
 use self::log::{Log, Offset};
 use self::store::Store;
 
@@ -117,6 +121,7 @@ async fn run(
     while let Err(error) = consume(log, &offset, &handler, at_once).await {
         ensure!(restarts < MAX_RESTARTS, error);
         println!("{error:#}; restarting from offset {}", offset.load().await?);
+        tokio::time::sleep(asked_wait(&error)).await;
         restarts += 1;
     }
     let elapsed = start.elapsed();
@@ -124,6 +129,7 @@ async fn run(
     let (committed, repeats) = (offset.load().await?, handler.store.table().repeats);
     ensure!(committed == log.len(), "only {committed} messages were committed");
     check::contents(log, &handler)?;
+    check::outage(&handler)?;
     if restarts == 0 {
         check::retries(&handler)?;
     }

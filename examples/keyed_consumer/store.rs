@@ -6,14 +6,19 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{error, fmt};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Result};
 use axum::extract::{Path, State};
-use axum::{Router, http::StatusCode, routing::put};
-use reqwest::Client;
+use axum::http::{StatusCode, header::RETRY_AFTER};
+use axum::response::{IntoResponse, Response};
+use axum::{Router, routing::put};
+use reqwest::{Client, redirect::Policy};
 
 use crate::handler::MAX_TRIES;
 use crate::log::{Message, OffsetsByKey};
-use crate::loopback;
+use crate::{loopback, retry_after, settings};
+
+/// The `Retry-After` during an outage.
+pub const OUTAGE_PAUSE: Duration = Duration::from_millis(40);
 
 pub struct Store {
     client: Client,
@@ -28,30 +33,48 @@ pub struct Table {
     pub repeats: usize,
     /// When each try of an offset was answered.
     pub tries: HashMap<usize, Vec<Instant>>,
-    outage_at: Option<usize>,
+    pub outage_at: Option<usize>,
+    outage_status: StatusCode,
 }
 
-/// The store works, and would not take this message.
+/// An answer other than success.
 #[derive(Debug)]
-pub struct Rejected(StatusCode);
+pub struct Failure {
+    status: StatusCode,
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    /// Whether the store works, and would not take this message. A 408 or a 429 says nothing of it.
+    pub fn is_rejection(&self) -> bool {
+        let is_busy = retry_after::is_refusal(self.status);
+        self.status.is_client_error() && !is_busy && self.status != StatusCode::REQUEST_TIMEOUT
+    }
+}
 
 impl Store {
     /// Starts a service that is down for the message at `outage_at`, for one round of tries.
     pub async fn start(outage_at: Option<usize>) -> Result<Self> {
-        let table = Arc::new(Mutex::new(Table { outage_at, ..Table::default() }));
+        let status = settings::number("CONSUMER_OUTAGE_STATUS", 503)?;
+        let outage_status = u16::try_from(status).ok().filter(|status| (400..600).contains(status));
+        let outage_status =
+            outage_status.context("CONSUMER_OUTAGE_STATUS must be from 400 to 599")?.try_into()?;
+        let table = Arc::new(Mutex::new(Table { outage_at, outage_status, ..Table::default() }));
         let app = Router::new().route("/{key}/{offset}", put(write)).with_state(table.clone());
-        let client = loopback::client().timeout(Duration::from_secs(10)).build()?;
-        Ok(Self { client, url: loopback::serve(app).await?, table })
+        // A redirect could end in the 200 of a login page, with nothing written.
+        let client = loopback::client().redirect(Policy::none()).timeout(Duration::from_secs(10));
+        Ok(Self { client: client.build()?, url: loopback::serve(app).await?, table })
     }
 
     pub async fn apply(&self, Message { offset, key }: Message) -> Result<()> {
-        let response = self.client.put(format!("{}/{key}/{offset}", self.url)).send().await;
-        let result = response.map_err(Error::from).and_then(|response| match response.status() {
+        let failed = || format!("message {offset} failed");
+        let request = self.client.put(format!("{}/{key}/{offset}", self.url));
+        let response = request.send().await.with_context(failed)?;
+        match response.status() {
             status if status.is_success() => Ok(()),
-            status if status.is_client_error() => Err(Rejected(status).into()),
-            status => Err(anyhow!("{status}")),
-        });
-        result.with_context(|| format!("message {offset} failed"))
+            status => Err(Failure { status, retry_after: retry_after::of(&response) }),
+        }
+        .with_context(failed)
     }
 
     pub fn table(&self) -> MutexGuard<'_, Table> {
@@ -67,17 +90,18 @@ pub fn is_poison(offset: usize) -> bool {
 async fn write(
     State(table): State<Arc<Mutex<Table>>>,
     Path((key, offset)): Path<(u32, usize)>,
-) -> StatusCode {
+) -> Response {
     tokio::time::sleep(Duration::from_millis(fastrand::u64(0..4))).await;
     let table = &mut *table.lock().unwrap();
     let tries = table.tries.entry(offset).or_default();
     tries.push(Instant::now());
     if table.outage_at == Some(offset) && tries.len() <= MAX_TRIES as usize {
-        return StatusCode::SERVICE_UNAVAILABLE;
+        let pause = [(RETRY_AFTER, OUTAGE_PAUSE.as_secs_f64().to_string())];
+        return (table.outage_status, pause).into_response();
     }
     // Every tenth message meets a lock, on one, two or three tries.
     if is_poison(offset) || (offset % 10 == 1 && tries.len() <= 1 + offset % 3) {
-        return StatusCode::CONFLICT;
+        return StatusCode::CONFLICT.into_response();
     }
     // A restart repeats what was handled but not committed, so a write must be safe to repeat.
     // With each key in order, the key's last offset is enough to tell.
@@ -87,13 +111,13 @@ async fn write(
     } else {
         applied.push(offset);
     }
-    StatusCode::NO_CONTENT
+    StatusCode::NO_CONTENT.into_response()
 }
 
-impl fmt::Display for Rejected {
+impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.status.fmt(f)
     }
 }
 
-impl error::Error for Rejected {}
+impl error::Error for Failure {}

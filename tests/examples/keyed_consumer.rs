@@ -28,6 +28,15 @@ async fn restart_after_a_failed_handler_skips_nothing() {
 }
 
 #[tokio::test]
+async fn store_that_is_only_busy_makes_no_dead_letter() {
+    for status in ["408", "429"] {
+        let stdout = run(consumer("9").env("CONSUMER_OUTAGE_STATUS", status)).await.success();
+        assert!(stdout.contains(&format!("message 6 failed: {status}")), "{stdout}");
+        assert_eq!(stdout.matches("\ndead letters=0\n").count(), 2, "{stdout}");
+    }
+}
+
+#[tokio::test]
 async fn retries_keep_the_order_of_a_lone_key_while_commits_are_slow() {
     let mut command = consumer("39");
     let stdout =
