@@ -4,7 +4,7 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::{InflightExt, Interrupted};
 use tokio::time::{Instant, sleep};
 
-use crate::support::{Rig, Task, after, ms};
+use crate::support::{Rig, Task, after, listed, ms};
 
 #[tokio::test(start_paused = true)]
 async fn delayed_items_hold_no_slot_and_start_when_due_in_that_order() {
@@ -56,7 +56,7 @@ async fn a_deadline_ends_a_batch_that_only_waits_and_the_items_come_back_by_due_
 #[tokio::test(start_paused = true)]
 async fn the_timer_lets_go_of_the_task_when_the_batch_ends() {
     let (rig, task) = (Rig::default(), Task::new());
-    let mut window = stream::iter([0]).schedule(rig.maker()).buffer_completed(2).fail_fast();
+    let mut window = listed([0]).schedule(rig.maker()).buffer_completed(2).fail_fast();
     window.push_at(1, Instant::now() + ms(10));
     task.idle(&mut window);
     rig.fail(0);

@@ -8,7 +8,7 @@ use futures::stream::FusedStream;
 use futures::{FutureExt, Stream, StreamExt, future, stream};
 use futures_inflight::{InflightExt, Outcome, SharedLimit};
 
-use crate::support::{Rig, Task};
+use crate::support::{Rig, Task, listed};
 
 #[test]
 fn jobs_finish_and_start_while_the_body_is_stuck_and_an_idle_drive_sleeps() {
@@ -110,7 +110,7 @@ fn driven_may_be_read_inside_the_jobs_of_another_window() {
 #[test]
 fn under_drive_a_handover_keeps_the_place_in_line_and_a_dropped_drive_leaves_it() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(3));
-    let schedule = stream::iter([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
+    let schedule = listed([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
     let (_held, mut window) = (limit.acquire(1).now_or_never(), schedule.buffer_completed(9));
     let is_free = || limit.acquire(1).now_or_never().is_some();
     rig.succeed([1]);

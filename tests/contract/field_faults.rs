@@ -10,6 +10,8 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 use futures_inflight::{InflightExt, SharedLimit};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::support::Boxing;
+
 fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }
@@ -23,7 +25,7 @@ async fn timed<T>(work: impl Future<Output = T>) -> (T, u64) {
 /// scrapy 2638
 #[tokio::test(start_paused = true)]
 async fn pages_sorted_by_host_keep_every_host_busy() {
-    let pages = stream::iter(0..400).schedule(|_| sleep(secs(1)));
+    let pages = stream::iter(0..400).boxed_schedule(|_| sleep(secs(1)));
     let crawl = pages.limit_per_key(1, |page| page / 50).buffer_completed(8);
     assert_eq!(timed(crawl.count()).await, (400, 50));
 }
@@ -32,7 +34,7 @@ async fn pages_sorted_by_host_keep_every_host_busy() {
 #[tokio::test(start_paused = true)]
 async fn a_crawl_that_feeds_itself_ends_when_it_is_idle() {
     let links = async |page: u32| (sleep(secs(1)).await, [2 * page, 2 * page + 1]).1;
-    let mut pages = stream::iter([1]).schedule(links).buffer_completed(8);
+    let mut pages = stream::iter([1]).boxed_schedule(links).buffer_completed(8);
     let crawl = async {
         while let Some(found) = pages.next().await {
             pages.extend(found.into_iter().filter(|&page| page < 16));
@@ -59,7 +61,7 @@ async fn a_byte_budget_covers_the_parts_behind_a_slow_first_one() {
 /// cockroachdb/crlib PR 14
 #[tokio::test(start_paused = true)]
 async fn an_item_heavier_than_the_budget_runs_alone() {
-    let items = || stream::iter([10, 150, 10]).schedule(|_| sleep(secs(1)));
+    let items = || stream::iter([10, 150, 10]).boxed_schedule(|_| sleep(secs(1)));
     let by_memory = items().limit_memory(100, |&weight| weight);
     assert_eq!(timed(by_memory.buffer_completed(8).count()).await, (3, 3));
     let by_share = items().limit_weighted(&SharedLimit::new(100), |&weight| weight);
@@ -85,7 +87,7 @@ async fn nothing_starts_over_a_limit_that_was_lowered_while_others_waited() {
 #[tokio::test(start_paused = true)]
 async fn a_pause_lets_running_jobs_finish_and_starts_the_rest_when_it_ends() {
     let (limit, start) = (SharedLimit::new(2), Instant::now());
-    let jobs = stream::iter(0..4).schedule(|_| sleep(secs(2))).limit_shared(&limit);
+    let jobs = stream::iter(0..4).boxed_schedule(|_| sleep(secs(2))).limit_shared(&limit);
     let times = jobs.buffer_completed(8).map(|()| start.elapsed().as_secs()).collect::<Vec<_>>();
     let pause = stream::iter([(1, 0), (9, 2)]).for_each(async |(wait, capacity)| {
         sleep(secs(wait)).await;
@@ -99,7 +101,8 @@ async fn a_pause_lets_running_jobs_finish_and_starts_the_rest_when_it_ends() {
 async fn a_loop_body_passes_the_window_that_waits_for_the_same_limit() {
     let limit = SharedLimit::new(2);
     let held = limit.acquire(1).await;
-    let jobs = stream::iter([1, 2]).schedule(|_| sleep(secs(2))).limit_weighted(&limit, |&w| w);
+    let jobs =
+        stream::iter([1, 2]).boxed_schedule(|_| sleep(secs(2))).limit_weighted(&limit, |&w| w);
     let mut window = jobs.buffer_completed(8);
     let all = async {
         window.next().await;
@@ -113,7 +116,7 @@ async fn a_loop_body_passes_the_window_that_waits_for_the_same_limit() {
 #[tokio::test(start_paused = true)]
 async fn two_driven_stages_share_two_connections() {
     let (connections, transfer) = (SharedLimit::new(2), |()| sleep(secs(1)));
-    let downloads = stream::iter([(); 8]).schedule(transfer).limit_shared(&connections);
+    let downloads = stream::iter([(); 8]).boxed_schedule(transfer).limit_shared(&connections);
     let mut downloads = downloads.buffer_completed(4);
     let uploads = downloads.drive(|parts| {
         parts.schedule(transfer).limit_shared(&connections).buffer_completed(1).count()

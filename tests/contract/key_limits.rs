@@ -2,15 +2,15 @@
 
 use std::sync::mpsc;
 
-use futures::stream;
+use futures::{StreamExt, stream};
 use futures_inflight::{End, InflightExt};
 
-use crate::support::{Rig, Task, assert_panics, tens};
+use crate::support::{Rig, Task, assert_panics, listed, tens};
 
 #[test]
 fn each_key_runs_as_many_jobs_as_its_own_limit_allows_in_source_order() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::iter([10, 11, 20, 21, 22, 30, 31, 32]).schedule(rig.maker());
+    let items = listed([10, 11, 20, 21, 22, 30, 31, 32]).schedule(rig.maker());
     let limit = |&key: &usize| if key == 3 { usize::MAX } else { key };
     let mut window = items.limit_per_key_with(tens, limit).buffer_completed(99);
     task.idle(&mut window);
@@ -24,7 +24,7 @@ fn the_limit_is_asked_when_a_key_turns_up_and_kept_while_the_key_is_known() {
     let (rig, task, (asked, log)) = (Rig::default(), Task::new(), mpsc::channel());
     let mut limits = 1..;
     let limit = move |&key: &usize| (asked.send(key).unwrap(), limits.next().unwrap()).1;
-    let schedule = stream::pending().schedule(rig.maker()).limit_per_key_with(tens, limit);
+    let schedule = stream::pending().boxed().schedule(rig.maker()).limit_per_key_with(tens, limit);
     let mut window = schedule.buffer_completed(9);
     window.extend([10, 11]);
     rig.succeed([10]);
@@ -43,7 +43,7 @@ fn the_limit_is_asked_when_a_key_turns_up_and_kept_while_the_key_is_known() {
 #[test]
 fn a_limit_of_0_panics_when_its_key_turns_up_and_loses_only_that_item() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([12, 1]).schedule(rig.maker()).limit_per_key_with(tens, |&key| key);
+    let schedule = listed([12, 1]).schedule(rig.maker()).limit_per_key_with(tens, |&key| key);
     let mut window = schedule.buffer_completed(9);
     assert_panics(&["0", "at least 1"], || window.extend([10, 11, 0]));
     assert_panics(&["0", "at least 1"], || task.poll(&mut window));

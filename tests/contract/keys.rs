@@ -5,12 +5,12 @@ use std::cell::Cell;
 use futures::{Stream, StreamExt, stream};
 use futures_inflight::{InflightExt, Job, Outcome};
 
-use crate::support::{Fault, Rig, Task, panic_message, tens};
+use crate::support::{Fault, Rig, Task, listed, panic_message, tens};
 
 #[test]
 fn a_key_runs_at_most_k_in_source_order_while_other_keys_pass() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::iter([0, 1, 2, 3, 4, 10, 20]);
+    let items = listed([0, 1, 2, 3, 4, 10, 20]);
     let mut window = items.schedule(rig.maker()).limit_per_key(2, tens).buffer_completed(9);
     task.idle(&mut window);
     assert_eq!((rig.made(), window.report().waiting), (vec![0, 1, 10, 20], 3));
@@ -24,7 +24,7 @@ fn a_key_runs_at_most_k_in_source_order_while_other_keys_pass() {
 #[test]
 fn of_the_items_whose_key_has_room_the_earliest_is_next() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::iter([0, 10, 11, 1]);
+    let items = listed([0, 10, 11, 1]);
     let mut window = items.schedule(rig.maker()).limit_per_key(1, tens).buffer_completed(3);
     task.idle(&mut window);
     window.push(20);
@@ -37,7 +37,7 @@ fn of_the_items_whose_key_has_room_the_earliest_is_next() {
 #[test]
 fn a_key_that_was_forgotten_does_not_share_a_list_with_a_new_one() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::pending().schedule(rig.maker());
+    let items = stream::pending().boxed().schedule(rig.maker());
     let mut window = items.limit_per_key(1, tens).buffer_completed(9);
     window.extend([0, 10]);
     rig.succeed([0]);
@@ -67,7 +67,7 @@ fn the_source_is_polled_only_with_room_no_next_item_and_lookahead_to_spare() {
 #[test]
 fn the_default_lookahead_is_1024_and_every_pull_spends_the_turn() {
     let (rig, task) = (Rig::default(), Task::new());
-    let one_key = || stream::iter(0..).schedule(rig.maker()).limit_per_key(1, |_| ());
+    let one_key = || listed(0..).schedule(rig.maker()).limit_per_key(1, |_| ());
     let mut window = one_key().buffer_completed(2);
     task.idle(&mut window);
     assert_eq!(window.report().waiting, 1024);
@@ -80,7 +80,7 @@ fn the_default_lookahead_is_1024_and_every_pull_spends_the_turn() {
 #[test]
 fn an_ordered_window_stays_within_n_plus_backlog_of_its_oldest() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([0, 1, 2, 10, 20]).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed([0, 1, 2, 10, 20]).schedule(rig.maker()).limit_per_key(1, tens);
     let mut window = schedule.buffer_ordered(3).backlog(1);
     task.idle(&mut window);
     assert_eq!((rig.made(), window.report().waiting), (vec![0, 10], 2));
@@ -95,7 +95,7 @@ fn an_ordered_window_stays_within_n_plus_backlog_of_its_oldest() {
 #[test]
 fn the_oldest_item_starts_although_later_outputs_fill_a_window_that_was_narrowed() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([0, 1, 10, 20, 30]).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed([0, 1, 10, 20, 30]).schedule(rig.maker()).limit_per_key(1, tens);
     let mut window = schedule.buffer_ordered(5).backlog(0);
     rig.succeed([10, 20, 30]);
     task.idle(&mut window);
@@ -107,7 +107,7 @@ fn the_oldest_item_starts_although_later_outputs_fill_a_window_that_was_narrowed
 #[test]
 fn only_the_oldest_item_starts_in_such_a_window() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::iter([0, 10, 11, 20, 30, 40]);
+    let items = listed([0, 10, 11, 20, 30, 40]);
     let mut window =
         items.schedule(rig.maker()).limit_per_key(1, tens).buffer_ordered(6).backlog(0);
     rig.succeed([20, 30, 40]);
@@ -121,7 +121,7 @@ fn only_the_oldest_item_starts_in_such_a_window() {
 #[test]
 fn an_error_from_the_source_has_a_position_and_waits_for_no_key() {
     let (rig, task) = (Rig::default(), Task::new());
-    let items = stream::iter([Ok(0), Ok(1), Err(Fault::Job(9)), Ok(2)]);
+    let items = listed([Ok(0), Ok(1), Err(Fault::Job(9)), Ok(2)]);
     let schedule = items.try_schedule(rig.maker()).limit_per_key(1, |_| ());
     let mut outcomes = schedule.buffer_completed(9).outcomes();
     assert_eq!(outcomes.size_hint(), (4, None));

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use futures::{StreamExt, stream};
 use futures_inflight::InflightExt;
 
-use crate::support::{Fault, Rig, Task};
+use crate::support::{Fault, Rig, Task, listed};
 
 #[test]
 fn an_output_counts_until_the_consumer_comes_back_after_it() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([60, 40, 41, 1]).schedule(rig.maker());
+    let schedule = listed([60, 40, 41, 1]).schedule(rig.maker());
     let mut window = schedule.limit_memory(100, |&weight| weight).buffer_completed(9);
     task.idle(&mut window);
     assert_eq!((rig.made(), window.report().waiting), (vec![60, 40], 1), "nothing passes 41");
@@ -24,7 +24,7 @@ fn an_output_counts_until_the_consumer_comes_back_after_it() {
 #[test]
 fn an_ordered_window_releases_weights_in_source_order() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([70, 30, 69]).schedule(rig.maker());
+    let schedule = listed([70, 30, 69]).schedule(rig.maker());
     let mut window = schedule.limit_memory(100, |&weight| weight).buffer_ordered(9);
     task.idle(&mut window);
     rig.succeed([30, 70]);
@@ -35,7 +35,7 @@ fn an_ordered_window_releases_weights_in_source_order() {
 #[test]
 fn an_item_of_any_weight_runs_alone() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([1, usize::MAX, 0]).schedule(rig.maker());
+    let schedule = listed([1, usize::MAX, 0]).schedule(rig.maker());
     let mut window = schedule.limit_memory(100, |&weight| weight).buffer_completed(9);
     for (finishes, made) in [(1, 1), (usize::MAX, 2), (0, 3)] {
         task.idle(&mut window);
@@ -48,7 +48,7 @@ fn an_item_of_any_weight_runs_alone() {
 #[test]
 fn the_oldest_item_starts_although_later_jobs_hold_the_memory() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([10, 51, 52, 90]).schedule(rig.maker());
+    let schedule = listed([10, 51, 52, 90]).schedule(rig.maker());
     let schedule = schedule.limit_per_key(1, |&item| item == 90).limit_memory(100, |&item| item);
     let mut window = schedule.buffer_ordered(9);
     task.idle(&mut window);
@@ -64,7 +64,7 @@ fn an_earlier_item_takes_the_place_of_one_that_waits_and_each_is_weighed_once() 
     let (rig, task, weighed) = (Rig::default(), Task::new(), Arc::new(Mutex::new(Vec::new())));
     let log = weighed.clone();
     let weigh = move |&item: &usize| (log.lock().unwrap().push(item), item).1;
-    let schedule = stream::iter([20, 21, 95, 5]).schedule(rig.maker());
+    let schedule = listed([20, 21, 95, 5]).schedule(rig.maker());
     let mut window =
         schedule.limit_per_key(1, |item| item / 10).limit_memory(100, weigh).buffer_completed(9);
     task.idle(&mut window);
@@ -83,7 +83,7 @@ fn an_earlier_item_takes_the_place_of_one_that_waits_and_each_is_weighed_once() 
 fn what_an_ordered_stop_drops_is_free_for_the_items_before_it() {
     let (rig, task) = (Rig::default(), Task::new());
     // 1 is slow, and 10 holds up 80. Past the match, 41 has finished and 42 runs.
-    let schedule = stream::iter([1, 10, 80, 2, 41, 42]).schedule(rig.maker());
+    let schedule = listed([1, 10, 80, 2, 41, 42]).schedule(rig.maker());
     let key = |&item: &usize| if item == 80 { 10 } else { item };
     let schedule = schedule.limit_per_key(1, key).limit_memory(100, |&item| item);
     let mut window = schedule.buffer_ordered(9).stop_when(|output| *output == Ok(2));
@@ -96,7 +96,7 @@ fn what_an_ordered_stop_drops_is_free_for_the_items_before_it() {
 #[test]
 fn the_outputs_before_an_ordered_stop_still_count() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([1, 10, 80, 11]).schedule(rig.maker());
+    let schedule = listed([1, 10, 80, 11]).schedule(rig.maker());
     let key = |&item: &usize| if item == 80 { 10 } else { item };
     let schedule = schedule.limit_per_key(1, key).limit_memory(100, |&item| item);
     let mut window = schedule.buffer_ordered(9).stop_when(|output| *output == Ok(11));
@@ -123,7 +123,7 @@ fn in_completion_order_each_output_releases_its_own_weight() {
 #[test]
 fn outputs_that_were_ready_before_a_failure_are_still_handed_over() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter(0..9).schedule(rig.maker()).limit_memory(9, |_| 1);
+    let schedule = listed(0..9).schedule(rig.maker()).limit_memory(9, |_| 1);
     let mut window = schedule.buffer_completed(4).fail_fast();
     task.idle(&mut window);
     rig.succeed(0..3);

@@ -6,7 +6,7 @@ use futures::channel::mpsc;
 use futures::{StreamExt, future, stream};
 use futures_inflight::{End, InflightExt, SharedLimit};
 
-use crate::support::{Fault, Rig, Task, Waiter, assert_panics, at_once, tens};
+use crate::support::{Fault, Rig, Task, Waiter, assert_panics, at_once, listed, tens};
 
 /// The last digit, so that the tens can be the key.
 fn units(item: &usize) -> i64 {
@@ -24,7 +24,7 @@ fn the_highest_goes_first_and_equal_ones_in_source_order() {
 fn it_holds_within_a_key_and_a_key_without_room_is_passed_over() {
     for is_key_first in [true, false] {
         let (rig, task) = (Rig::default(), Task::new());
-        let items = stream::iter([11, 20, 18, 19, 32]).schedule(rig.maker());
+        let items = listed([11, 20, 18, 19, 32]).schedule(rig.maker());
         let schedule = if is_key_first {
             items.limit_per_key(1, tens).priority(units)
         } else {
@@ -43,7 +43,7 @@ fn it_holds_within_a_key_and_a_key_without_room_is_passed_over() {
 #[test]
 fn a_push_passes_the_waiting_items_and_the_head_of_its_key_but_stops_no_running_job() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([35, 24, 11]).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed([35, 24, 11]).schedule(rig.maker()).limit_per_key(1, tens);
     let mut window = schedule.priority(units).buffer_completed(1);
     task.idle(&mut window);
     window.push(19);
@@ -104,7 +104,7 @@ fn the_window_keeps_its_place_in_a_shared_line_whatever_its_items_priority() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(1));
     let held = at_once(&limit, 1);
     let mut senior = Waiter::in_line(&limit, 1);
-    let schedule = stream::iter([1]).schedule(rig.maker()).priority(units).limit_shared(&limit);
+    let schedule = listed([1]).schedule(rig.maker()).priority(units).limit_shared(&limit);
     let mut window = schedule.buffer_completed(9);
     task.idle(&mut window);
     let mut junior = Waiter::in_line(&limit, 1);
@@ -131,7 +131,7 @@ fn an_error_from_the_source_fails_as_soon_as_it_is_read() {
 #[test]
 fn outcomes_and_into_waiting_still_go_by_position() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter([3, 1, 9, 5, 7]).schedule(rig.maker()).priority(units);
+    let schedule = listed([3, 1, 9, 5, 7]).schedule(rig.maker()).priority(units);
     let mut outcomes = schedule.buffer_completed(3).fail_fast().outcomes();
     task.idle(&mut outcomes);
     rig.fail(7);

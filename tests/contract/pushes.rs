@@ -5,10 +5,10 @@ use std::task::Poll::{Pending, Ready};
 
 use futures::channel::oneshot;
 use futures::stream::FusedStream;
-use futures::{Stream, future, stream};
+use futures::{Stream, StreamExt, future, stream};
 use futures_inflight::{End, InflightExt, Interrupted, Outcome};
 
-use crate::support::{Fault, Rig, Task, panic_message};
+use crate::support::{Fault, Rig, Task, listed, panic_message};
 
 const CANCELLED: Fault = Fault::Interrupted(Interrupted::Cancelled);
 
@@ -16,7 +16,7 @@ const CANCELLED: Fault = Fault::Interrupted(Interrupted::Cancelled);
 fn a_push_after_the_last_output_is_in_time_and_one_after_the_end_panics() {
     let (rig, task) = (Rig::default(), Task::new());
     rig.succeed(0..9);
-    let mut window = stream::iter([0]).schedule(rig.maker()).buffer_ordered(4);
+    let mut window = listed([0]).schedule(rig.maker()).buffer_ordered(4);
     assert_eq!(task.poll(&mut window), Ready(Some(Ok(0))));
     assert_eq!((window.report().end, window.size_hint()), (None, (0, None)));
     window.push(1);
@@ -31,7 +31,8 @@ fn a_push_after_the_last_output_is_in_time_and_one_after_the_end_panics() {
 #[test]
 fn alongside_does_not_end_an_idle_batch_and_does_not_spin_on_its_signal() {
     let (rig, task, (fire, signal)) = (Rig::default(), Task::new(), oneshot::channel::<()>());
-    let mut window = stream::empty().schedule(rig.maker()).buffer_completed(4).drain_on(signal);
+    let mut window =
+        stream::empty().boxed().schedule(rig.maker()).buffer_completed(4).drain_on(signal);
     {
         let mut work = pin!(window.alongside(future::pending::<()>()));
         assert_eq!(task.run(work.as_mut()), Pending);
@@ -46,7 +47,7 @@ fn alongside_does_not_end_an_idle_batch_and_does_not_spin_on_its_signal() {
 fn pushed_items_take_positions_as_they_arrive() {
     let (rig, task) = (Rig::default(), Task::new());
     rig.succeed(0..99);
-    let mut window = stream::iter([1, 2]).schedule(rig.maker()).buffer_ordered(1).backlog(0);
+    let mut window = listed([1, 2]).schedule(rig.maker()).buffer_ordered(1).backlog(0);
     window.push(50);
     let mut outcomes = window.outcomes();
     let finished = |id, item| Outcome::Finished { id, output: Ok(item) };
@@ -59,7 +60,7 @@ fn pushed_items_take_positions_as_they_arrive() {
 #[test]
 fn a_push_wakes_a_task_that_waits_for_the_window() {
     let (rig, task) = (Rig::default(), Task::new());
-    let mut window = stream::pending().schedule(rig.maker()).buffer_completed(4);
+    let mut window = stream::pending().boxed().schedule(rig.maker()).buffer_completed(4);
     task.idle(&mut window);
     window.extend([1, 2]);
     assert_eq!((task.wakes(), rig.made()), (1, vec![]));
@@ -72,8 +73,7 @@ fn a_signal_spares_a_slow_reader_unless_that_reader_pushes() {
         let (rig, task, (fire, signal)) = (Rig::default(), Task::new(), oneshot::channel::<()>());
         rig.succeed(0..9);
         // Full, so it has not seen that its source has ended.
-        let mut window =
-            stream::iter(0..3).schedule(rig.maker()).buffer_completed(3).cancel_on(signal);
+        let mut window = listed(0..3).schedule(rig.maker()).buffer_completed(3).cancel_on(signal);
         assert_eq!(task.poll(&mut window), Ready(Some(Ok(0))));
         drop(fire);
         assert_eq!((task.poll(&mut window), window.report().end), (Ready(Some(Ok(1))), None));

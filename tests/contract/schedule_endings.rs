@@ -7,7 +7,7 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::Outcome::{Cancelled, Finished};
 use futures_inflight::{End, InflightExt, Interrupted, Outcome, SharedLimit};
 
-use crate::support::{Fault, Rig, Task, tens};
+use crate::support::{Fault, Rig, Task, listed, tens};
 
 /// The tens are the key, so 0, 10 and 20 start, at positions 0, 2 and 4.
 const ITEMS: [usize; 7] = [0, 1, 10, 2, 20, 3, 21];
@@ -32,7 +32,7 @@ fn a_drain_in_completion_order_starts_nothing_and_keeps_what_waits_or_is_pushed(
 #[test]
 fn an_ordered_drain_starts_what_lies_below_the_highest_start() {
     let (rig, task, (fire, signal)) = (Rig::default(), Task::new(), oneshot::channel::<()>());
-    let schedule = stream::iter(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
     let mut window = schedule.buffer_ordered(9).drain_on(signal);
     task.idle(&mut window);
     drop(fire);
@@ -44,7 +44,7 @@ fn an_ordered_drain_starts_what_lies_below_the_highest_start() {
 #[test]
 fn an_ordered_stop_starts_what_lies_below_the_match() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
     let mut outcomes = schedule.buffer_ordered(9).stop_when(|out| *out == Ok(10)).outcomes();
     task.idle(&mut outcomes);
     rig.succeed([10, 0, 1, 2]);
@@ -58,7 +58,7 @@ fn an_ordered_stop_starts_what_lies_below_the_match() {
 fn a_pause_holds_up_an_ordered_drain_and_a_cancel_ends_it() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(9));
     let [(drain, drained), (cancel, cancelled)] = [(); 2].map(|()| oneshot::channel::<()>());
-    let schedule = stream::iter([0, 1, 10]).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed([0, 1, 10]).schedule(rig.maker()).limit_per_key(1, tens);
     let window = schedule.limit_shared(&limit).buffer_ordered(9);
     let mut outcomes = window.drain_on(drained).cancel_on(cancelled).outcomes();
     task.idle(&mut outcomes);
@@ -74,7 +74,7 @@ fn a_pause_holds_up_an_ordered_drain_and_a_cancel_ends_it() {
 #[test]
 fn a_failure_overtakes_items_that_never_started() {
     let (rig, task) = (Rig::default(), Task::new());
-    let schedule = stream::iter(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
+    let schedule = listed(ITEMS).schedule(rig.maker()).limit_per_key(1, tens);
     let mut window = schedule.buffer_ordered_failfast(9);
     task.idle(&mut window);
     rig.succeed([0, 10]);
@@ -100,7 +100,7 @@ fn a_trigger_drops_the_source_and_the_closure_but_calls_no_key() {
 fn a_job_that_starts_after_an_ordered_stop_is_cancelled_by_an_earlier_match_or_its_own_panic() {
     for panics in [false, true] {
         let (rig, task) = (Rig::default(), Task::new());
-        let schedule = stream::iter([0, 10, 11, 20]).schedule(rig.maker()).limit_per_key(1, tens);
+        let schedule = listed([0, 10, 11, 20]).schedule(rig.maker()).limit_per_key(1, tens);
         let mut window = schedule.buffer_ordered(4).stop_when(|out| matches!(out, Ok(0 | 20)));
         rig.succeed([20]);
         task.idle(&mut window);

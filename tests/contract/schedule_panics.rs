@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use futures::{future, stream};
 use futures_inflight::{End, InflightExt, SharedLimit};
 
-use crate::support::{Rig, Task, assert_panics, panic_message};
+use crate::support::{Rig, Task, assert_panics, listed, panic_message};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Site {
@@ -160,7 +160,7 @@ fn a_waiting_item_whose_destructor_panics_keeps_neither_the_others_nor_the_capac
 #[test]
 fn a_job_that_panics_gives_its_weight_back_when_the_window_is_dropped() {
     let (rig, limit) = (Rig::default(), SharedLimit::new(9));
-    let schedule = stream::iter([2, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
+    let schedule = listed([2, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
     let mut window = schedule.buffer_completed(9);
     rig.panic_in_poll(3);
     panic_message(|| Task::new().poll(&mut window));

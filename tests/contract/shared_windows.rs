@@ -6,13 +6,13 @@ use std::task::Poll::{Pending, Ready};
 use futures::{FutureExt, StreamExt, future, stream};
 use futures_inflight::{InflightExt, SharedLimit};
 
-use crate::support::{Fault, Rig, Task, at_once, panic_message};
+use crate::support::{Fault, Rig, Task, at_once, listed, panic_message};
 
 #[test]
 fn busy_windows_take_turns() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(1));
     let mut windows = [0, 10, 20].map(|first| {
-        stream::iter(first..).schedule(rig.maker()).limit_shared(&limit).buffer_completed(9)
+        listed(first..).schedule(rig.maker()).limit_shared(&limit).buffer_completed(9)
     });
     for _ in 0..7 {
         windows.iter_mut().for_each(|window| _ = task.take(window));
@@ -26,7 +26,7 @@ fn busy_windows_take_turns() {
 fn a_job_takes_from_all_of_its_limits_at_once_and_joins_their_lines_in_order() {
     let (rig, task) = (Rig::default(), Task::new());
     let [own, common] = [0, 2].map(SharedLimit::new);
-    let schedule = stream::iter([2]).schedule(rig.maker()).limit_shared(&own);
+    let schedule = listed([2]).schedule(rig.maker()).limit_shared(&own);
     let mut window = schedule.limit_weighted(&common, |&item| item).buffer_completed(9);
     task.idle(&mut window);
     let held = at_once(&common, 1).expect("a tenant at its own limit keeps nothing from others");
@@ -63,7 +63,7 @@ fn opposite_orders_of_naming_do_not_deadlock() {
 #[test]
 fn a_handover_lets_others_pass_and_keeps_the_windows_seniority() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(3));
-    let schedule = stream::iter([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
+    let schedule = listed([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&item| item);
     let (held, mut window) = (at_once(&limit, 1), schedule.buffer_completed(9));
     task.idle(&mut window);
     assert!(at_once(&limit, 1).is_none());
@@ -81,7 +81,7 @@ fn a_handover_lets_others_pass_and_keeps_the_windows_seniority() {
 fn a_window_leaves_the_line_when_it_has_no_room_ends_or_is_left_by_alongside() {
     for way in 0..5 {
         let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(3));
-        let schedule = stream::iter([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&w| w);
+        let schedule = listed([1, 3]).schedule(rig.maker()).limit_weighted(&limit, |&w| w);
         let (drain, signal) = futures::channel::oneshot::channel::<()>();
         let mut window = schedule.buffer_completed(9).drain_on(signal);
         task.idle(&mut window);
@@ -100,7 +100,7 @@ fn a_window_leaves_the_line_when_it_has_no_room_ends_or_is_left_by_alongside() {
 #[test]
 fn a_window_does_not_stand_in_line_for_an_item_that_waits_for_memory_or_its_place() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(0));
-    let schedule = stream::iter([1, 2, 3]).schedule(rig.maker()).limit_memory(4, |&item| item);
+    let schedule = listed([1, 2, 3]).schedule(rig.maker()).limit_memory(4, |&item| item);
     let mut window = schedule.limit_shared(&limit).buffer_completed(9);
     limit.set_capacity(2);
     task.idle(&mut window);
@@ -108,7 +108,7 @@ fn a_window_does_not_stand_in_line_for_an_item_that_waits_for_memory_or_its_plac
     assert!(rig.made() == [1, 2] && at_once(&limit, 1).is_some());
 
     let limit = SharedLimit::new(1);
-    let schedule = stream::iter([7, 8]).schedule(rig.maker()).limit_shared(&limit);
+    let schedule = listed([7, 8]).schedule(rig.maker()).limit_shared(&limit);
     let mut window = schedule.buffer_ordered(2).backlog(0);
     task.idle(&mut window);
     rig.succeed([7]);

@@ -10,7 +10,7 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::{End, InflightExt, Interrupted, Outcome};
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Fault, Output, Rig, Task};
+use crate::support::{Boxing, Fault, Output, Rig, Task};
 
 const CANCELLED: Output = Err(Fault::Interrupted(Interrupted::Cancelled));
 
@@ -57,7 +57,8 @@ fn a_signal_that_a_job_fires_stops_the_very_next_start() {
             }
             token.cancel();
         });
-        let mut window = jobs.buffer_ordered(1).drain_on(token.clone().cancelled_owned());
+        let mut window =
+            jobs.boxed_jobs().buffer_ordered(1).drain_on(token.clone().cancelled_owned());
         assert_eq!(Task::new().take(&mut window), [()]);
     }
 }
@@ -66,7 +67,7 @@ fn a_signal_that_a_job_fires_stops_the_very_next_start() {
 fn a_signal_that_fires_as_the_window_goes_to_sleep_is_not_lost() {
     let token = CancellationToken::new();
     let job = async { (token.cancel(), future::pending::<()>().await) };
-    let window = stream::iter([job]).buffer_completed(1).outcomes();
+    let window = stream::iter([job]).boxed_jobs().buffer_completed(1).outcomes();
     let outcomes = Task::new().take(&mut window.cancel_on(token.clone().cancelled_owned()));
     assert_eq!(outcomes.last(), Some(&Outcome::Interrupted(Interrupted::Cancelled)));
 }

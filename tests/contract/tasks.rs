@@ -14,7 +14,7 @@ use tokio::task::JoinError;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::ms;
+use crate::support::{Boxing, ms};
 
 assert_impl_all!(Tasks: Clone, Default, Send, Sync, Unpin);
 assert_impl_all!(Task<std::marker::PhantomPinned, io::Error>: Send, Unpin);
@@ -85,7 +85,7 @@ fn an_early_end_aborts_the_tasks() {
                 }
             })
         });
-        let mut window = jobs.buffer_ordered_failfast(4);
+        let mut window = jobs.boxed_jobs().buffer_ordered_failfast(4);
         assert_eq!(window.next().await.unwrap().unwrap_err().to_string(), "broken");
         assert_eq!(tasks.wait(PATIENCE).await, Ok(()));
         assert_eq!((window.report().cancelled, Arc::strong_count(&held)), (3, 1));
@@ -97,7 +97,7 @@ fn attempts_that_time_out_leave_no_thread_working() {
     on_both_runtimes(12, async |tasks| {
         for _ in 0..3 {
             let jobs = stream::repeat_with(|| tasks.run_blocking(until_cancelled));
-            let mut window = jobs.buffer_completed(4);
+            let mut window = jobs.boxed_jobs().buffer_completed(4);
             assert!(timeout(ms(10), window.next()).await.is_err());
             assert_eq!(tasks.running(), 4);
             drop(window);
@@ -118,7 +118,8 @@ fn a_blocking_closure_that_was_still_queued_never_runs() {
                 until_cancelled(token)
             })
         });
-        let window = jobs.buffer_completed(50).cancel_on(first_runs.clone().cancelled_owned());
+        let window =
+            jobs.boxed_jobs().buffer_completed(50).cancel_on(first_runs.clone().cancelled_owned());
         assert!(window.try_collect::<()>().await.is_err());
         assert_eq!(tasks.wait(PATIENCE).await, Ok(()));
         assert_eq!(ran.load(SeqCst), 1);

@@ -8,7 +8,7 @@ use futures_inflight::{End, InflightExt, Interrupted};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::coop::consume_budget;
 
-use crate::support::{Fault, Rig, Task, spend_budget};
+use crate::support::{Boxing, Fault, Rig, Task, spend_budget};
 
 #[tokio::test]
 async fn polls_per_job_do_not_grow_with_the_window() {
@@ -65,7 +65,7 @@ async fn a_yield_for_another_reason_gives_no_leave_to_ignore_the_budget() {
 async fn a_nested_block_on_does_not_livelock() {
     spend_budget();
     let jobs = stream::iter(0..2000).map(|_| smol::future::yield_now());
-    let mut window = jobs.buffer_ordered(50);
+    let mut window = jobs.boxed_jobs().buffer_ordered(50);
     futures::executor::block_on(window.alongside(smol::future::yield_now()));
     assert_eq!(futures::executor::block_on(window.count()), 2000);
 }
@@ -92,7 +92,7 @@ async fn a_spent_budget_does_not_hide_a_failure() {
         let (fail, failure) = oneshot::channel::<()>();
         let others = stream::repeat_with(|| future::ready(Ok(())).right_future());
         let jobs = stream::iter([failure.left_future()]).chain(others);
-        let mut window = jobs.buffer_completed(4).fail_fast();
+        let mut window = jobs.boxed_jobs().buffer_completed(4).fail_fast();
         assert_eq!(window.next().await, Some(Ok(())));
 
         drop(fail);
@@ -121,7 +121,7 @@ async fn a_signal_that_has_fired_starts_nothing_on_a_spent_budget() {
 async fn a_spent_budget_does_not_hide_the_end_of_the_source() {
     let (_, jobs) = mpsc::channel::<future::Ready<()>>(1);
     let jobs = tokio_stream::wrappers::ReceiverStream::new(jobs);
-    let mut outcomes = jobs.buffer_completed(1).outcomes().cancel_on(async {});
+    let mut outcomes = jobs.boxed_jobs().buffer_completed(1).outcomes().cancel_on(async {});
     spend_budget();
     assert_eq!(Task::new().rest(&mut outcomes), []);
     assert_eq!(outcomes.report().end, Some(End::Exhausted));
@@ -152,7 +152,7 @@ async fn work_that_spends_the_refill_does_not_make_the_window_ignore_the_budget(
         spend_budget();
         future::pending::<()>().await;
     });
-    let mut window = jobs.buffer_completed(9);
+    let mut window = jobs.boxed_jobs().buffer_completed(9);
     window.alongside(async { (consume_budget().await, spend_budget()) }).await;
     assert!(Task::new().poll(&mut window).is_pending());
     assert_eq!(window.report().started, 1);

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::coop::consume_budget;
 use tokio::time::{advance, sleep, timeout};
 
-use crate::support::{Task, ms, spend_budget};
+use crate::support::{Boxing, Task, ms, spend_budget};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Habit {
@@ -135,7 +135,7 @@ async fn nothing_starts_past_a_failure_beside_a_sibling_that_is_always_ready() {
         let (fail, failure) = oneshot::channel::<()>();
         let others = stream::repeat_with(|| future::ready(Ok(())).right_future());
         let jobs = stream::iter([failure.left_future()]).chain(others);
-        let mut window = jobs.buffer_completed(4).fail_fast();
+        let mut window = jobs.boxed_jobs().buffer_completed(4).fail_fast();
         if spent_from_the_start {
             spend_budget();
         }
@@ -164,7 +164,7 @@ async fn nothing_starts_past_a_job_whose_budget_ran_out_just_before_its_failure(
         };
         let others = stream::repeat_with(|| future::ready(Ok(())).right_future());
         let jobs = stream::iter([failing.left_future()]).chain(others);
-        let mut window = jobs.buffer_completed(2).fail_fast();
+        let mut window = jobs.boxed_jobs().buffer_completed(2).fail_fast();
         // Under a waker that is not tokio's, the window is back before the job's deferred wake.
         let batch = async move {
             FuturesUnordered::from_iter([window.by_ref().count()]).count().await;
@@ -199,7 +199,7 @@ async fn a_job_that_yields_only_through_the_budget_yields_and_starves_no_start()
 
 #[tokio::test]
 async fn two_windows_in_a_select_do_not_live_on_loans() {
-    let window = |n| stream::repeat_with(consume_budget).buffer_completed(n);
+    let window = |n| stream::repeat_with(consume_budget).boxed_jobs().buffer_completed(n);
     let other_task = tokio::spawn(async {});
     let both = stream::select(window(3), window(8));
     let outputs = both.take_while(|()| future::ready(!other_task.is_finished())).take(5000).count();
@@ -213,7 +213,7 @@ async fn a_signal_that_yields_only_through_the_budget_holds_up_no_job() {
         let never_empty =
             async move { while sender.send(()).is_ok() && receiver.recv().await.is_some() {} };
         let jobs = stream::iter(0..300).map(|_| consume_budget());
-        let window = jobs.buffer_completed(4).drain_on(spin_on_the_budget::<()>());
+        let window = jobs.boxed_jobs().buffer_completed(4).drain_on(spin_on_the_budget::<()>());
         if is_spent {
             spend_budget();
         }
@@ -226,8 +226,11 @@ async fn a_busy_signal_hides_no_other() {
     let (fire, signal) = oneshot::channel();
     fire.send(()).unwrap();
     let jobs = stream::repeat(future::ready(Ok(())));
-    let mut window =
-        jobs.buffer_completed(4).drain_on(spin_on_the_budget::<()>()).cancel_on(signal);
+    let mut window = jobs
+        .boxed_jobs()
+        .buffer_completed(4)
+        .drain_on(spin_on_the_budget::<()>())
+        .cancel_on(signal);
     assert_eq!(Task::new().rest(&mut window), [Err(Interrupted::Cancelled)]);
 }
 
@@ -240,7 +243,7 @@ async fn new_jobs_that_spend_the_budget_do_not_keep_a_failure_from_being_polled(
         Ok(())
     });
     let jobs = stream::iter([failure.left_future()]).chain(others.map(FutureExt::right_future));
-    let mut window = jobs.buffer_ordered(1000).fail_fast();
+    let mut window = jobs.boxed_jobs().buffer_ordered(1000).fail_fast();
     assert!(futures::poll!(window.next()).is_pending());
     drop(fail);
     assert!(window.next().await.unwrap().is_err());

@@ -1,9 +1,9 @@
 //! Urgent acquires, and what a limit shows of its line.
 
-use futures::{FutureExt, stream};
+use futures::FutureExt;
 use futures_inflight::{InflightExt, SharedLimit};
 
-use crate::support::{Rig, Task, Waiter, assert_panics, at_once};
+use crate::support::{Rig, Task, Waiter, assert_panics, at_once, listed};
 
 fn urgent(limit: &SharedLimit, weight: usize) -> Waiter {
     Waiter::of(limit.acquire(weight).urgent())
@@ -70,7 +70,7 @@ fn it_obeys_the_capacity_and_does_not_hold_up_a_waiter_of_weight_0() {
 fn it_passes_a_window_that_has_been_woken_for_several_limits() {
     let (rig, task, [own, common]) = (Rig::default(), Task::new(), [1, 1].map(SharedLimit::new));
     let held = at_once(&common, 1);
-    let schedule = stream::iter([0]).schedule(rig.maker()).limit_shared(&own);
+    let schedule = listed([0]).schedule(rig.maker()).limit_shared(&own);
     let mut window = schedule.limit_shared(&common).buffer_completed(1);
     task.idle(&mut window);
     drop(held);
@@ -97,7 +97,7 @@ fn urgent_panics_once_the_acquire_has_been_polled_and_leaves_the_line() {
 #[test]
 fn waiters_counts_each_window_and_acquire_that_stands_in_line_once() {
     let (rig, task, limit) = (Rig::default(), Task::new(), SharedLimit::new(0));
-    let schedule = stream::iter(0..9).schedule(rig.maker()).limit_shared(&limit);
+    let schedule = listed(0..9).schedule(rig.maker()).limit_shared(&limit);
     let (mut window, _unpolled) = (schedule.buffer_completed(9), limit.acquire(1));
     assert_eq!(limit.waiters(), 0);
     let mut line = [Waiter::in_line(&limit, 0), Waiter::in_line(&limit, 1), urgent(&limit, 1)];

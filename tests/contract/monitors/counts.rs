@@ -8,7 +8,7 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::{Bottleneck, End, InflightExt, Monitor};
 
 use super::times;
-use crate::support::{Rig, Task, Timeline, again, ms, panic_message};
+use crate::support::{Boxing, Rig, Task, Timeline, again, ms, panic_message};
 
 /// Started, finished, cancelled, running, waiting and held.
 fn counts(monitor: &Monitor) -> [u64; 6] {
@@ -35,7 +35,7 @@ fn every_monitor_and_clone_has_the_counts_of_the_last_poll_or_push() {
     let (rig, task, monitors) = (Rig::default(), Task::new(), [Monitor::new(), Monitor::new()]);
     let all = [monitors[0].clone(), monitors[0].clone(), monitors[1].clone()];
     let assert_counts = |expected| assert_eq!(all.each_ref().map(counts), [expected; 3]);
-    let mut window = stream::empty().schedule(rig.maker()).buffer_ordered(2);
+    let mut window = stream::empty().boxed().schedule(rig.maker()).buffer_ordered(2);
     window.push(0);
     let mut window = window.monitor(&monitors[0]).monitor(&monitors[1]);
     window.extend(1..4);
@@ -127,7 +127,7 @@ fn status_answers_from_another_thread_and_from_the_job_itself_while_a_job_blocks
         })
     };
     thread::scope(|scope| {
-        let window = stream::iter(0..2).map(job).buffer_completed(1).monitor(&monitor);
+        let window = stream::iter(0..2).map(job).boxed_jobs().buffer_completed(1).monitor(&monitor);
         let batch = scope.spawn(|| block_on(window.collect::<Vec<_>>()));
         barrier.wait();
         let status = monitor.status();
@@ -141,7 +141,7 @@ fn status_answers_from_another_thread_and_from_the_job_itself_while_a_job_blocks
 fn a_status_from_another_thread_is_whole_and_never_goes_back() {
     let monitor = Monitor::new();
     let jobs = stream::iter(0..5000).map(|_| smol::future::yield_now());
-    let window = jobs.buffer_ordered(8).monitor(&monitor);
+    let window = jobs.boxed_jobs().buffer_ordered(8).monitor(&monitor);
     thread::scope(|scope| {
         let (batch, mut finished) = (scope.spawn(|| block_on(window.count())), 0);
         while !batch.is_finished() {

@@ -8,7 +8,7 @@ use futures_inflight::{InflightExt, Monitor};
 use tokio::time::{advance, sleep};
 
 use super::{ALL, times};
-use crate::support::{Rig, Task, Timeline, again, ms, paused_runtime};
+use crate::support::{Boxing, Rig, Task, Timeline, again, ms, paused_runtime};
 
 #[tokio::test(start_paused = true)]
 async fn the_time_runs_from_the_first_poll_up_to_now_and_stops_with_the_window() {
@@ -54,7 +54,7 @@ async fn time_inside_a_poll_goes_to_the_last_cause_other_than_the_consumer() {
 async fn the_times_add_up_although_every_job_blocks_and_the_window_never_waits() {
     let (t, monitor) = (Timeline::new(0), Monitor::new());
     let jobs = stream::iter(0..9).map(|_| async { advance(ms(10)).now_or_never() });
-    assert_eq!(t.run(jobs.buffer_completed(2).monitor(&monitor)).await.1, 90);
+    assert_eq!(t.run(jobs.boxed_jobs().buffer_completed(2).monitor(&monitor)).await.1, 90);
     assert_eq!(times(&monitor).iter().map(|time| time.1).sum::<u64>(), 90);
 }
 
@@ -70,7 +70,8 @@ async fn another_thread_reads_the_windows_own_paused_clock() {
 #[tokio::test(start_paused = true)]
 async fn a_status_is_one_line_with_the_counts_the_bottleneck_and_how_long_it_has_lasted() {
     let (rig, task, monitor) = (Rig::default(), Task::new(), Monitor::new());
-    let mut window = stream::empty().schedule(rig.maker()).buffer_completed(13).monitor(&monitor);
+    let mut window =
+        stream::empty().boxed().schedule(rig.maker()).buffer_completed(13).monitor(&monitor);
     window.extend(0..99);
     task.idle(&mut window);
     sleep(ms(5000)).await;

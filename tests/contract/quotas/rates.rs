@@ -7,7 +7,7 @@ use futures_inflight::{InflightExt, SharedLimit};
 use tokio::time::{Instant, advance};
 
 use super::spent_rate;
-use crate::support::{Fault, Task, Timeline, assert_panics, at_once, busiest, ms};
+use crate::support::{Fault, Task, Timeline, assert_panics, at_once, busiest, listed, ms};
 
 #[tokio::test(start_paused = true)]
 async fn weight_comes_back_a_period_after_the_start_however_long_the_job_takes() {
@@ -106,7 +106,7 @@ async fn what_never_starts_is_charged_nothing() {
     task.idle(&mut t.schedule(0..9).limit_shared(&rate).limit_shared(&closed).buffer_ordered(9));
     let drained = t.schedule(0..9).limit_shared(&rate).buffer_ordered(9);
     assert_eq!(task.rest(&mut drained.drain_on(future::ready(()))), []);
-    let errors = stream::iter([Err(Fault::Job(0)); 3]).try_schedule(t.maker());
+    let errors = listed([Err(Fault::Job(0)); 3]).try_schedule(t.maker());
     assert_eq!(task.rest(&mut errors.limit_shared(&rate).buffer_ordered(9)).len(), 3);
     drop(rate.acquire(2));
     assert_eq!((rate.in_use(), rate.waiters(), t.starts()), (0, 0, vec![]));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::{FutureExt, StreamExt, future, stream};
 use futures_inflight::{End, InflightExt, Job, Outcome, SharedLimit};
 
-use crate::support::{Fault, Task, Timeline, again, assert_panics, ms};
+use crate::support::{Fault, Task, Timeline, again, assert_panics, listed, ms};
 
 #[tokio::test(start_paused = true)]
 async fn the_rule_sees_every_try_with_its_number_and_the_consumer_only_the_last() {
@@ -123,7 +123,7 @@ async fn the_spare_clone_is_dropped_with_the_last_try_or_the_window() {
 #[tokio::test(start_paused = true)]
 async fn an_error_from_the_source_or_an_earlier_stage_is_not_retried() {
     let t = Timeline::new(0).fails(1, 1);
-    let items = stream::iter([Ok(1), Err(Fault::Job(9))]).try_schedule(t.maker());
+    let items = listed([Ok(1), Err(Fault::Job(9))]).try_schedule(t.maker());
     let (outputs, _) = t.run(items.buffer_ordered(1).retry_when(again(5))).await;
     assert_eq!(outputs, [Ok(1), Err(Fault::Job(9))]);
 

@@ -3,11 +3,10 @@
 use std::task::Poll::Ready;
 
 use futures::channel::oneshot;
-use futures::stream;
 use futures_inflight::{End, InflightExt, Interrupted, SharedLimit, Window};
 
 use super::{rigs, running};
-use crate::support::{Fault, Output, Rig, Task, at_once};
+use crate::support::{Fault, Output, Rig, Task, at_once, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Ending {
@@ -78,7 +77,7 @@ fn every_ending_at_every_stage_leaves_the_limits_whole_and_is_told_truly() {
                 if $stage == stage { switches[$stage].arm(ending, window) } else { window }
             }};
         }
-        let first = limited!(0, stream::iter(0..99).schedule(a.maker()));
+        let first = limited!(0, listed(0..99).schedule(a.maker()));
         let second = limited!(1, first.stage(b.maker()));
         let mut last = limited!(2, second.stage(c.maker()));
         a.succeed(0..6);

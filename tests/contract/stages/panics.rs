@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use futures_inflight::{End, InflightExt, SharedLimit};
 
 use super::{rigs, running};
-use crate::support::{Task, at_once, panic_message};
+use crate::support::{Task, at_once, listed, panic_message};
 
 /// Returns whether there was such a call. The sites are the source, each stage's closure, job, weight
 /// and rule, and the adapter.
@@ -69,7 +69,7 @@ fn a_destructor_that_panics_in_any_stage_keeps_no_other_job_from_being_dropped_o
     for (stage, is_failure) in (0..3).flat_map(|stage| [(stage, false), (stage, true)]) {
         let (rigs, task, limit) = (rigs::<3>(), Task::new(), SharedLimit::new(9));
         let [a, b, c] = &rigs;
-        let first = stream::iter(0..9).schedule(a.maker()).limit_shared(&limit);
+        let first = listed(0..9).schedule(a.maker()).limit_shared(&limit);
         let second = first.buffer_completed(2).fail_fast().stage(b.maker()).limit_shared(&limit);
         let last = second.buffer_completed(2).stage(c.maker()).limit_shared(&limit);
         let mut last = last.buffer_completed(2);

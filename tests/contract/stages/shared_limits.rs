@@ -8,7 +8,7 @@ use futures::{FutureExt, StreamExt, future, stream};
 use futures_inflight::{InflightExt, SharedLimit};
 
 use super::rigs;
-use crate::support::{Task, assert_panics, at_once};
+use crate::support::{Task, assert_panics, at_once, listed};
 
 #[test]
 fn three_stages_share_a_limit_of_one() {
@@ -29,7 +29,7 @@ fn the_first_stage_steps_aside_when_the_last_does_and_keeps_its_seniority() {
     for way in 0..4 {
         let ([a, b, c], task, limit) = (rigs(), Task::new(), SharedLimit::new(3));
         let held = at_once(&limit, 1);
-        let first = stream::iter([1, 3]).schedule(a.maker()).limit_weighted(&limit, |&item| item);
+        let first = listed([1, 3]).schedule(a.maker()).limit_weighted(&limit, |&item| item);
         let second = first.buffer_completed(9).stage(b.maker()).buffer_completed(1);
         let mut last = second.stage(c.maker()).buffer_completed(1);
         [&a, &b].iter().for_each(|rig| rig.succeed([1]));
@@ -111,7 +111,7 @@ fn an_adapter_may_not_wait_for_the_limit_of_the_stage_that_it_feeds() {
 #[test]
 fn weight_that_a_later_stage_gives_back_starts_an_earlier_job_before_the_handover() {
     let ([a, b], task, limit) = (rigs(), Task::new(), SharedLimit::new(1));
-    let first = stream::iter([1, 2]).schedule(a.maker()).limit_weighted(&limit, |item| item - 1);
+    let first = listed([1, 2]).schedule(a.maker()).limit_weighted(&limit, |item| item - 1);
     let schedule = first.buffer_completed(9).stage(b.maker()).limit_shared(&limit);
     let mut last = schedule.buffer_completed(9);
     last.push(0);

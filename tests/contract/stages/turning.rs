@@ -8,7 +8,7 @@ use futures::{Stream, StreamExt, future};
 use futures_inflight::{End, InflightExt, Outcome};
 
 use super::{rigs, running};
-use crate::support::Task;
+use crate::support::{Task, listed};
 
 #[test]
 fn nothing_happens_before_the_first_poll_and_then_one_poll_carries_an_item_through() {
@@ -51,7 +51,7 @@ fn stages_with_one_slot_and_no_backlog_overlap() {
 #[test]
 fn an_output_that_the_next_stage_has_taken_no_longer_counts_as_memory() {
     let ([a, b], task) = (rigs(), Task::new());
-    let first = futures::stream::iter(0..9).schedule(a.maker()).limit_memory(2, |_| 1);
+    let first = listed(0..9).schedule(a.maker()).limit_memory(2, |_| 1);
     let mut last = first.buffer_completed(9).stage(b.maker()).buffer_completed(1);
     a.succeed(0..9);
     task.idle(&mut last);

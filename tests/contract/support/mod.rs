@@ -1,5 +1,6 @@
 //! Jobs that a test drives by hand, and a task that polls only when it has been woken.
 
+mod boxed;
 mod rig;
 mod task;
 #[cfg(feature = "tokio")]
@@ -12,6 +13,9 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures_inflight::{Permit, SharedLimit};
 
+#[cfg(feature = "tokio")]
+use boxed::BoxSchedule;
+pub use boxed::{Boxing, listed};
 pub use rig::{Fault, Output, Probe, Rig};
 pub use task::Task;
 #[cfg(feature = "tokio")]

@@ -3,17 +3,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use futures::stream::{self, BoxStream};
-use futures::{FutureExt, Stream, StreamExt};
-use futures_inflight::{InflightExt, Schedule};
+use futures::{FutureExt, Stream, StreamExt, stream};
+use futures_inflight::InflightExt;
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Fault, Output, ms};
+use super::{BoxSchedule, Fault, Output, ms};
 
 // Boxed, so that all timed tests share one instance of the engine's generic code.
 type Maker = Box<dyn FnMut(usize) -> BoxFuture<'static, Output> + Send>;
-type Timed = Schedule<BoxStream<'static, usize>, usize, Maker, BoxFuture<'static, Output>>;
+type Timed = BoxSchedule<'static, usize, Output>;
 
 /// Makes numbered jobs that take time on tokio's clock, and records their starts. All its times are
 /// in milliseconds since it was made.
