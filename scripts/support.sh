@@ -51,7 +51,7 @@ conda_rust() {
     local folder=$PWD/target/rust-$1 packages=(rust "rust-std-$(rustc --print host-tuple)" "${@:2}")
     if [[ ! -e $folder/installed ]]; then
         rm -rf "$folder"
-        micromamba create --quiet --yes --no-deps --prefix "$folder" --override-channels \
+        micromamba create --yes --no-deps --prefix "$folder" --override-channels \
             --channel conda-forge "${packages[@]/%/=$1}" >&2 || {
             echo "error: could not install Rust $1 from conda-forge, which takes micromamba" >&2
             exit 1
