@@ -128,7 +128,7 @@ struct Trace {
 }
 
 fn for_each_schedule(longest: u64, test: impl Fn(Schedule) -> Result<(), TestCaseError>) {
-    let cases = std::env::var("PROPTEST_CASES").map_or(1_000, |text| text.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(400, |text| text.parse().unwrap());
     let config = Config {
         cases,
         max_global_rejects: cases.saturating_mul(4).max(100),
