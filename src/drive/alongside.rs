@@ -8,7 +8,7 @@ use futures_core::Stream;
 use pin_project::pin_project;
 
 use super::for_each_window;
-use crate::engine::RunsErrands;
+use crate::engine::AnyWindow;
 
 /// The future of [`Window::alongside`](crate::Window::alongside) and
 /// [`Outcomes::alongside`](crate::Outcomes::alongside). It gives the output of the work `W`, and

@@ -12,7 +12,7 @@ use pin_project::pin_project;
 use super::for_each_window;
 use super::link::Link;
 use crate::Window;
-use crate::engine::RunsErrands;
+use crate::engine::AnyWindow;
 use crate::sync::{Mutex, lock};
 
 /// The items of the window `S`, while [`drive`](Window::drive) or [`try_drive`](Window::try_drive)
@@ -58,7 +58,7 @@ impl<S> Drop for Driver<'_, S> {
 impl<'a, S, Work> Drive<'a, S, Work> {
     pub(crate) fn new(window: &'a mut S, body: impl FnOnce(Driven<'a, S>) -> Work) -> Self
     where
-        S: RunsErrands,
+        S: AnyWindow,
     {
         let driver = Driver(Arc::new(Mutex::new(Link::new(window))));
         Self { work: Some(body(Driven { link: Arc::clone(&driver.0) })), driver }
@@ -79,7 +79,7 @@ where
 }
 
 /// Turns the window and polls the body, unless `error` finds one before or after that poll.
-fn poll_unless<S: RunsErrands, Work: Future, E>(
+fn poll_unless<S: AnyWindow, Work: Future, E>(
     drive: Pin<&mut Drive<'_, S, Work>>,
     cx: &mut Context<'_>,
     error: impl Fn(&mut S) -> Option<E>,

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::relay::Relay;
-use crate::engine::{Leftover, RunsErrands, TaskId};
+use crate::engine::{AnyWindow, BudgetLeft, TaskId};
 use crate::shared_limit::nesting;
 
 pub(super) struct Link<'a, S> {
@@ -44,7 +44,7 @@ enum LastUse {
 impl<'a, S> Link<'a, S> {
     pub(super) fn new(window: &'a mut S) -> Self
     where
-        S: RunsErrands,
+        S: AnyWindow,
     {
         let leave = |window: &mut S| {
             window.controls().driver = None;
@@ -65,8 +65,8 @@ impl<'a, S> Link<'a, S> {
     }
 }
 
-impl<S: RunsErrands> Link<'_, S> {
-    pub(super) fn before_body(&mut self, task: &Waker) -> Leftover {
+impl<S: AnyWindow> Link<'_, S> {
+    pub(super) fn before_body(&mut self, task: &Waker) -> BudgetLeft {
         self.relay.set_drive(Some(task.clone()));
         self.drive = DriveIs::PollingBody;
         self.turn(task)
@@ -102,10 +102,10 @@ impl<S: RunsErrands> Link<'_, S> {
         poll
     }
 
-    fn turn(&mut self, task: &Waker) -> Leftover {
+    fn turn(&mut self, task: &Waker) -> BudgetLeft {
         self.last = LastUse::Turn;
         let budget = self.on_relay(task, |window, cx| window.turn_alongside(cx));
-        if self.window.has_answer() {
+        if self.window.is_ready() {
             self.relay.wake_driven();
         }
         budget

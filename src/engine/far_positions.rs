@@ -17,8 +17,8 @@ fn order_and_counts_hold_as_positions_cross_2_to_the_32() {
     });
     let view = EveryJob { label: |_, position| position };
     let mut engine = Engine::new(jobs, view, Order::Source, 8, 5);
-    let ledger = &mut engine.ledger;
-    [ledger.started, ledger.ended, ledger.released] = [positions.start; 3];
+    let counters = &mut engine.counters;
+    [counters.started, counters.ended, counters.released] = [positions.start; 3];
     engine.delivery.skip_to(positions.start);
 
     let mut outcomes = Outcomes { engine };

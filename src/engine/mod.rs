@@ -15,37 +15,37 @@
 //! 5. No field names an associated type, and no struct has bounds. Otherwise the compiler cannot
 //!    prove a window of borrowing jobs `Send` inside an `async` block.
 
-mod chores;
-mod errand;
+mod budget;
+mod counters;
 #[cfg(all(test, not(inflight_loom)))]
 mod far_positions;
-mod feed;
 mod jobs;
-mod ledger;
 mod output;
-mod pace;
-mod rest;
+mod owned_source;
+mod park;
+mod phases;
+mod poll_mode;
+mod recorder;
 pub(crate) mod source;
 mod stop;
 mod turn;
-mod watch;
 
 use std::fmt;
 use std::task::Waker;
 
-pub(crate) use self::errand::{Controls, RunsErrands};
-use self::feed::Feed;
-use self::jobs::{Bell, Slots, WakeQueue};
-use self::ledger::Ledger;
+use self::budget::TurnBudget;
+pub(crate) use self::budget::{BudgetLeft, HANDOVERS, TaskId};
+use self::counters::Counters;
+use self::jobs::{Slots, WakeFlag, WakeQueue};
 use self::output::Delivery;
 pub(crate) use self::output::{EveryJob, Order, Outputs, View};
-use self::pace::Pace;
-pub(crate) use self::pace::{HANDOVERS, Leftover, TaskId};
-use self::source::{Source, Supply};
+use self::owned_source::OwnedSource;
+pub(crate) use self::poll_mode::{AnyWindow, Controls};
+use self::recorder::Recorder;
+use self::source::{JobSource, Supply};
 pub(crate) use self::stop::Trigger;
 use self::stop::{Rules, Signals};
 use self::turn::Pass;
-use self::watch::Watch;
 use crate::clock::Instant;
 use crate::{End, Report};
 
@@ -54,18 +54,18 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     // Jobs come first, so that they are dropped before the source that they may rely on.
     slots: Slots<Fut, Id>,
     delivery: Delivery<Id, Out>,
-    pub(crate) feed: Feed<St>,
+    pub(crate) source: OwnedSource<St>,
     wakes: WakeQueue,
     pass: Pass,
     pub(crate) rules: Rules<Out>,
     signals: Option<Box<Signals>>,
     pub(crate) view: V,
-    pub(crate) ledger: Ledger,
-    pace: Pace,
+    pub(crate) counters: Counters,
+    budget: TurnBudget,
     pub(crate) controls: Controls,
     /// If it is set, errands poll the source with this waker, and so every wake comes by `wakes`.
-    source_bell: Option<Waker>,
-    watch: Option<Box<Watch>>,
+    source_waker: Option<Waker>,
+    recorder: Option<Box<Recorder>>,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
     end: Option<End>,
     /// The last item is the `Err` that ended the batch, or its interruption.
@@ -80,19 +80,19 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     #[track_caller]
     pub(crate) fn new(source: St, view: V, order: Order, limit: usize, backlog: usize) -> Self {
         Self {
-            ledger: Ledger::new(limit, backlog),
+            counters: Counters::new(limit, backlog),
             slots: Slots::new(),
             delivery: Delivery::new(order),
-            feed: Feed::new(source),
+            source: OwnedSource::new(source),
             wakes: WakeQueue::new(),
             pass: Pass::default(),
             rules: Rules::new(),
             signals: None,
             view,
-            pace: Pace::new(),
+            budget: TurnBudget::new(),
             controls: Controls::default(),
-            source_bell: None,
-            watch: None,
+            source_waker: None,
+            recorder: None,
             end: None,
             ends_with_error: false,
         }
@@ -112,17 +112,17 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         Engine {
             slots: Slots::new(),
             delivery: Delivery::new(self.delivery.order),
-            feed: self.feed,
+            source: self.source,
             wakes: self.wakes,
             pass: self.pass,
             rules: self.rules,
             signals: self.signals,
             view: EveryJob { label },
-            ledger: self.ledger,
-            pace: self.pace,
+            counters: self.counters,
+            budget: self.budget,
             controls: self.controls,
-            source_bell: self.source_bell,
-            watch: self.watch,
+            source_waker: self.source_waker,
+            recorder: self.recorder,
             end: self.end,
             ends_with_error: self.ends_with_error,
         }
@@ -141,41 +141,41 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     }
 
     /// From now on the window can tell whether its source was woken.
-    pub(crate) fn hear_the_source(&mut self) {
-        self.source_bell.get_or_insert_with(|| self.wakes.bell_waker(Bell::Source));
+    pub(crate) fn track_source_wakes(&mut self) {
+        self.source_waker.get_or_insert_with(|| self.wakes.flag_waker(WakeFlag::Source));
     }
 
     #[inline]
     pub(crate) fn source_is_woken(&self) -> bool {
-        self.wakes.has_rung(Bell::Source)
+        self.wakes.is_flag_set(WakeFlag::Source)
     }
 
     /// Whether the window has never been polled.
     pub(crate) fn is_new(&self) -> bool {
-        self.pace.is_new()
+        self.budget.is_new()
     }
 
     /// Wakes the task if it waits for this window, since the consumer has given it more to do.
-    pub(crate) fn rouse(&self) {
-        self.wakes.rouse();
+    pub(crate) fn wake_task(&self) {
+        self.wakes.wake_task();
     }
 
     pub(crate) fn report(&self) -> Report {
         Report {
-            started: self.ledger.started,
-            finished: self.ledger.ended - self.ledger.cancelled - self.ledger.retried,
-            cancelled: self.ledger.cancelled,
-            retried: self.ledger.retried,
-            running: self.ledger.running(),
-            waiting: self.feed.waiting(),
+            started: self.counters.started,
+            finished: self.counters.ended - self.counters.cancelled - self.counters.retried,
+            cancelled: self.counters.cancelled,
+            retried: self.counters.retried,
+            running: self.counters.running(),
+            waiting: self.source.waiting(),
             peak_running: self.slots.peak(),
-            peak_outstanding: self.ledger.peak_outstanding,
+            peak_outstanding: self.counters.peak_outstanding,
             end: self.end(),
         }
     }
 
     pub(crate) fn end(&self) -> Option<End> {
-        self.end.or(self.is_settled().then_some(End::Exhausted))
+        self.end.or(self.jobs_are_over().then_some(End::Exhausted))
     }
 
     pub(crate) fn is_terminated(&self) -> bool {
@@ -183,22 +183,22 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     }
 
     #[inline]
-    fn is_settled(&self) -> bool {
-        self.feed.supply() == Supply::Done && self.ledger.running() == 0
+    fn jobs_are_over(&self) -> bool {
+        self.source.supply() == Supply::Done && self.counters.running() == 0
     }
 
     pub(crate) fn size_hint(&self) -> (usize, Option<usize>)
     where
-        St: Source,
+        St: JobSource,
         V: View<Fut, Out, Id>,
     {
-        let held = self.ledger.running() + self.delivery.len();
-        if self.is_settled() {
+        let held = self.counters.running() + self.delivery.len();
+        if self.jobs_are_over() {
             return (held, Some(held));
         }
-        let (low, high) = self.feed.ask(St::jobs_left).unwrap_or((0, Some(0)));
+        let (low, high) = self.source.ask(St::jobs_left).unwrap_or((0, Some(0)));
         let may_end_early = self.rules.any() || self.signals.is_some() || St::HAS_STAGES;
-        let low = if !may_end_early && !self.pace.has_panicked() {
+        let low = if !may_end_early && !self.budget.has_panicked() {
             low.saturating_add(held)
         } else if V::ACCOUNTS_FOR_ALL && self.rules.may_retry {
             // A job that runs may be put back to wait, and never get an outcome.
@@ -215,8 +215,8 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     pub(crate) fn debug(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct(name)
             .field("order", &self.delivery.order)
-            .field("limit", &self.ledger.limit())
-            .field("backlog", &self.ledger.backlog())
+            .field("limit", &self.counters.limit())
+            .field("backlog", &self.counters.backlog())
             .field("report", &self.report())
             .finish_non_exhaustive()
     }

@@ -12,7 +12,7 @@ use futures_core::Stream;
 use crate::monitor::Bottleneck;
 
 /// Where a window's jobs come from.
-pub(crate) trait Source: Hooks {
+pub(crate) trait JobSource: SourceHooks {
     type Job;
 
     /// Whether earlier stages feed it. If not, it is given no chores.
@@ -28,22 +28,22 @@ pub(crate) trait Source: Hooks {
     fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
 
     /// Passes a chore on to the earlier stages.
-    fn tend(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Chore) -> Tended {
-        Tended::Quiet
+    fn poll_upstream(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Phase) -> Progress {
+        Progress::Idle
     }
 
-    /// After [`Tended::Broken`]: the error as a job that fails at once, and its position. There is
+    /// After [`Progress::Failed`]: the error as a job that fails at once, and its position. There is
     /// none if the cause was a panic.
-    fn take_breakdown(self: Pin<&mut Self>) -> Option<(u64, Self::Job)> {
+    fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Self::Job)> {
         None
     }
 }
 
-/// What the engine and a source that holds items tell each other. Apart from [`Source`], so that it
+/// What the engine and a source that holds items tell each other. Apart from [`JobSource`], so that it
 /// needs no bounds on the stream or the jobs.
-pub(crate) trait Hooks {
+pub(crate) trait SourceHooks {
     /// Whether a position can start after a later one, or never.
-    const LEAVES_GAPS: bool = false;
+    const HOLDS_ITEMS: bool = false;
 
     /// Lives for as long as a turn.
     type InTurn: Default;
@@ -154,28 +154,28 @@ pub(crate) enum Offer<Job> {
 
 /// A part of a turn. The stages of a pipeline take one turn together, part by part.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Chore {
+pub(crate) enum Phase {
     /// Look at the signals, and perhaps poll the woken jobs.
-    Look { makes_pass: bool },
+    PollWoken { makes_pass: bool },
     /// Release what was taken, and fill the window.
-    Refill,
+    Fill,
     /// Have the next wake passed on.
-    Rest,
+    Park,
     /// The poll ends with no rest. Step aside, unless a drive will soon be back.
-    Leave { keeps_place: bool },
+    StepAside { keeps_place: bool },
 }
 
 /// What came of a chore. Of two stages, the greater counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Tended {
+pub(crate) enum Progress {
     #[default]
-    Quiet,
+    Idle,
     /// Something has changed, so that it is worth asking for a job again.
-    Stirred,
+    Changed,
     /// The chore is not done: it takes another turn.
-    Busy,
+    Incomplete,
     /// A stage has ended by a failure, a cancel or a deadline.
-    Broken,
+    Failed,
 }
 
 /// What a trigger leaves of the batch.
@@ -199,11 +199,11 @@ impl Closing<'_> {
         Self { first_unwanted: 0, cancelled: &[], drops_outputs: false, fills_gaps: false };
 }
 
-impl<St: Stream> Hooks for St {
+impl<St: Stream> SourceHooks for St {
     type InTurn = ();
 }
 
-impl<St: Stream> Source for St {
+impl<St: Stream> JobSource for St {
     type Job = St::Item;
 
     #[inline(always)]

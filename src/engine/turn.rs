@@ -6,9 +6,9 @@
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use super::budget::{BudgetLeft, Starts, TurnStart, coop};
 use super::jobs::Ticket;
-use super::pace::{Leftover, Opening, Starts, coop};
-use super::source::{Chore, Offer, Room, Source, Tended};
+use super::source::{JobSource, Offer, Phase, Progress, Room};
 use super::stop::Verdict;
 use super::{Engine, Order, View};
 
@@ -23,18 +23,18 @@ pub(super) struct Pass {
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
-    St: Source<Job = Fut>,
+    St: JobSource<Job = Fut>,
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
     /// The source is polled with `cx`. `task` is the waker that the window itself is polled with.
     #[inline(always)]
     pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, hands_over: bool) {
-        let _in_turn = self.feed.begin_turn();
-        let starts = match self.pace.begin_turn() {
-            Opening::Usual => Starts::FULL,
-            Opening::AfterCut => self.starts_after_cut(hands_over),
-            Opening::Unusual { has_panicked, is_starved } => {
+        let _in_turn = self.source.begin_turn();
+        let starts = match self.budget.begin_turn() {
+            TurnStart::Usual => Starts::FULL,
+            TurnStart::AfterCut => self.starts_after_cut(hands_over),
+            TurnStart::Unusual { has_panicked, is_starved } => {
                 if has_panicked {
                     self.end_after_panic();
                 }
@@ -48,15 +48,15 @@ where
     fn starts_after_cut(&self, hands_over: bool) -> Starts {
         let waiting =
             if hands_over && self.delivery.has_output() { self.delivery.len() } else { 0 };
-        self.pace.starts_after_cut(waiting, self.progress())
+        self.budget.starts_after_cut(waiting, self.progress())
     }
 
     #[inline(never)]
     fn resume(&mut self, cx: &mut Context<'_>, task: &Waker, is_starved: bool, hands_over: bool) {
         let starts = self.starts_after_cut(hands_over);
-        let needs_loan = self.pace.needs_loan(self.controls.task(task));
+        let needs_fresh_budget = self.budget.needs_fresh_budget(self.controls.task(task));
         let work: &mut dyn FnMut() = &mut || self.work(cx, starts, is_starved, hands_over);
-        if needs_loan { coop::on_loan(work) } else { work() }
+        if needs_fresh_budget { coop::with_fresh_budget(work) } else { work() }
     }
 
     #[inline(always)]
@@ -67,7 +67,7 @@ where
             return self.pass_and_fill(cx, starts, makes_pass, hands_over);
         }
         match self.look_upstream(cx, !(is_starved && self.pass_is_fresh())) {
-            (Tended::Busy, _) => self.pace.cut_short(),
+            (Progress::Incomplete, _) => self.budget.cut_short(),
             (_, budget) => budget.run(|| self.pass_and_fill(cx, starts, makes_pass, hands_over)),
         }
     }
@@ -82,11 +82,11 @@ where
     ) {
         let has_woken = makes_pass && self.has_woken();
         if has_woken && !self.poll_woken(cx) {
-            self.pace.cut_short();
+            self.budget.cut_short();
         } else {
             let is_filled = self.fill(cx, starts, hands_over);
-            self.tend(cx, Chore::Refill);
-            self.pace.end_turn(is_filled, has_woken);
+            self.poll_upstream(cx, Phase::Fill);
+            self.budget.end_turn(is_filled, has_woken);
         }
     }
 
@@ -97,22 +97,22 @@ where
         &mut self,
         cx: &mut Context<'_>,
         makes_pass: bool,
-    ) -> (Tended, Leftover) {
+    ) -> (Progress, BudgetLeft) {
         let makes_pass = makes_pass && (self.pass.slots.is_empty() || !self.pass_is_fresh());
-        Leftover::after(
+        BudgetLeft::after(
             #[inline(always)]
-            || self.tend(cx, Chore::Look { makes_pass }),
+            || self.poll_upstream(cx, Phase::PollWoken { makes_pass }),
         )
     }
 
     /// Has the earlier stages do a chore, and ends the batch if one of them has broken down.
     #[inline(always)]
-    pub(super) fn tend(&mut self, cx: &mut Context<'_>, chore: Chore) -> Tended {
-        let tended = self.feed.tend(cx, chore);
-        if tended == Tended::Broken {
-            self.end_after_breakdown(cx);
+    pub(super) fn poll_upstream(&mut self, cx: &mut Context<'_>, phase: Phase) -> Progress {
+        let progress = self.source.poll_upstream(cx, phase);
+        if progress == Progress::Failed {
+            self.end_after_upstream_failure(cx);
         }
-        tended
+        progress
     }
 
     #[inline(always)]
@@ -123,19 +123,19 @@ where
     /// Finishes the pass under way, or makes a new one. Returns false if the budget runs out first.
     #[inline(never)]
     pub(super) fn poll_woken(&mut self, cx: &mut Context<'_>) -> bool {
-        let mut repolls = self.pace.repolls();
+        let mut repolls = self.budget.repolls();
         loop {
             if self.pass.slots.is_empty() {
                 self.begin_pass();
             }
             while let Some(&slot) = self.pass.slots.last() {
-                if !self.pace.spend_repoll(&repolls) {
+                if !self.budget.spend_repoll(&repolls) {
                     return false;
                 }
                 self.pass.slots.pop();
                 if let Poll::Ready((ticket, output)) = self.slots.poll(slot as usize) {
                     self.finish(slot as usize, ticket, output);
-                } else if self.pace.repoll_was_idle(&mut repolls) && self.rules.any() {
+                } else if self.budget.repoll_was_idle(&mut repolls) && self.rules.any() {
                     self.try_again(slot as usize);
                 }
             }
@@ -148,7 +148,7 @@ where
 
     #[inline(always)]
     fn begin_pass(&mut self) {
-        self.slots.promote(self.pace.polls(), &self.wakes);
+        self.slots.promote(self.budget.polls(), &self.wakes);
         // Both in one step, since growing by doubling shows in a short batch.
         if self.pass.slots.capacity() < self.slots.peak() {
             self.pass.slots = Vec::with_capacity(self.slots.peak().next_power_of_two());
@@ -175,7 +175,7 @@ where
     #[cold]
     fn try_again(&mut self, slot: usize) {
         self.pass.slots.push(slot as u32);
-        self.pace.next_is_second_try();
+        self.budget.next_is_second_try();
     }
 
     /// Returns false if the budget runs out before the room does.
@@ -188,55 +188,55 @@ where
     ) -> bool {
         while self.has_room() {
             if !starts.spend() {
-                return !self.feed.is_live();
+                return !self.source.is_live();
             }
             let room = self.room(hands_over);
-            match self.feed.offer(cx, room) {
+            match self.source.offer(cx, room) {
                 Offer::Job { position, job } => self.start(position, job),
                 Offer::Again => {}
                 Offer::Nothing => return true,
-                Offer::Ended => self.ledger.take_no_more(),
+                Offer::Ended => self.counters.take_no_more(),
             }
             self.look_again(cx);
         }
-        self.feed.tell(St::step_aside);
+        self.source.tell(St::step_aside);
         true
     }
 
     #[inline(always)]
     fn has_room(&self) -> bool {
         // The outputs that fill an ordered window may all wait for an item that has not started.
-        let may_close_gap = St::LEAVES_GAPS && self.delivery.order == Order::Source;
-        self.ledger.has_room() || may_close_gap && self.ledger.has_free_slot()
+        let may_close_gap = St::HOLDS_ITEMS && self.delivery.order == Order::Source;
+        self.counters.has_room() || may_close_gap && self.counters.has_free_slot()
     }
 
     #[inline(always)]
     pub(super) fn room(&self, hands_over: bool) -> Room {
         Room {
             slot: self.slots.next_free(),
-            started: self.ledger.started,
-            outstanding: self.ledger.outstanding(),
-            most_outstanding: self.ledger.most_outstanding,
+            started: self.counters.started,
+            outstanding: self.counters.outstanding(),
+            most_outstanding: self.counters.most_outstanding,
             steps_aside: hands_over && self.controls.driver.is_none() && self.delivery.has_output(),
-            oldest: (self.delivery.order == Order::Source).then(|| self.ledger.received()),
+            oldest: (self.delivery.order == Order::Source).then(|| self.counters.received()),
         }
     }
 
     #[inline(always)]
     pub(super) fn start(&mut self, position: u64, mut job: Fut) {
         let ticket = Ticket { position, id: self.view.label(&mut job, position) };
-        self.ledger.count_start();
+        self.counters.count_start();
         let slot = self.slots.next_free();
         let poll = self.slots.start(job, ticket, &mut self.wakes);
-        self.feed.tell(St::started);
+        self.source.tell(St::started);
         if let Poll::Ready((ticket, output)) = poll {
             return self.finish(slot, ticket, output);
         }
-        if St::LEAVES_GAPS {
+        if St::HOLDS_ITEMS {
             self.slots.started_late(position, slot);
         }
-        if let Some(watch) = &mut self.watch {
-            watch.started(slot, position);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.started(slot, position);
         }
         if self.rules.any() && !coop::has_budget() {
             // That one poll must not count as a pass over the woken jobs.
@@ -248,7 +248,7 @@ where
     /// Any job's poll can take long, or fire a signal, and the next start must not miss that.
     #[inline(always)]
     pub(super) fn look_again(&mut self, cx: &mut Context<'_>) {
-        if self.signals.is_some() && self.has_room() && self.feed.is_live() {
+        if self.signals.is_some() && self.has_room() && self.source.is_live() {
             self.look_at_signals(cx);
         }
     }
@@ -257,20 +257,20 @@ where
     fn finish(&mut self, slot: usize, Ticket { position, id }: Ticket<Id>, output: Out) {
         let place = self.delivery.place(position);
         // A rule may panic, so the job is on the books first.
-        self.ledger.ended += 1;
+        self.counters.ended += 1;
         let output = self.delivery.put(place, (id, output));
-        match self.rules.judge(output, || self.feed.ask(|source| source.tries(slot)).flatten()) {
+        match self.rules.judge(output, || self.source.ask(|source| source.tries(slot)).flatten()) {
             Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
             Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
             None => {}
         }
-        self.feed.tell(|source| source.finished(slot, place));
+        self.source.tell(|source| source.finished(slot, place));
     }
 
     #[cold]
     fn retry(&mut self, slot: usize, place: u64, delay: Duration) {
         let _output = self.delivery.remove(place);
-        self.ledger.count_retried();
-        self.feed.with(|source| source.retry(slot, delay));
+        self.counters.count_retried();
+        self.source.with(|source| source.retry(slot, delay));
     }
 }

@@ -1,16 +1,16 @@
-//! A view of a window from outside. It knows nothing of windows: they write to a [`Board`].
+//! A view of a window from outside. It knows nothing of windows: they write to a [`Shared`].
 
-mod board;
 mod bottleneck;
 #[cfg(all(test, inflight_loom, feature = "tokio"))]
 mod loom_models;
+mod shared;
 mod status;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use self::board::{Board, Counts, Phase};
 pub use self::bottleneck::Bottleneck;
+pub(crate) use self::shared::{AfterPoll, Shared, Snapshot};
 pub use self::status::Status;
 use crate::sync::{Mutex, lock};
 
@@ -41,7 +41,7 @@ use crate::sync::{Mutex, lock};
 #[doc(alias = "metrics", alias = "progress")]
 #[derive(Clone, Default)]
 pub struct Monitor {
-    board: Arc<Mutex<Option<Arc<Board>>>>,
+    shared: Arc<Mutex<Option<Arc<Shared>>>>,
 }
 
 impl Monitor {
@@ -60,12 +60,12 @@ impl Monitor {
     /// To see what else the window waits for, ask from another task, or use [`Status::time_at`].
     #[must_use]
     pub fn status(&self) -> Status {
-        let board = lock(&self.board).clone();
-        board.map_or_else(Status::blank, |board| board.status())
+        let shared = lock(&self.shared).clone();
+        shared.map_or_else(Status::blank, |shared| shared.status())
     }
 
-    pub(crate) fn show(&self, board: Arc<Board>) {
-        let _old = lock(&self.board).replace(board);
+    pub(crate) fn show(&self, shared: Arc<Shared>) {
+        let _old = lock(&self.shared).replace(shared);
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::hash::Hash;
 
-use super::gates::Gates;
+use super::limits::Limits;
 use super::waiting::Waiting;
-use super::{Measure, Schedule};
+use super::{ItemFn, Schedule};
 use crate::SharedLimit;
 
-fn measure<Item, T>(closure: impl FnMut(&Item) -> T + Send + 'static) -> Measure<Item, T> {
-    Measure::new(Box::new(closure))
+fn item_fn<Item, T>(closure: impl FnMut(&Item) -> T + Send + 'static) -> ItemFn<Item, T> {
+    ItemFn::new(Box::new(closure))
 }
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
@@ -127,7 +127,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
              no limit, or use `SharedLimit::rate` for one pace over all items"
         );
         assert!(
-            self.policy.waiting.gap_of.replace(measure(gap)).is_none(),
+            self.policy.waiting.gap_of.replace(item_fn(gap)).is_none(),
             "`pace_per_key` is called twice, and a key has one pace: call it once, with the longer gap"
         );
         self
@@ -159,7 +159,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[track_caller]
     pub fn priority(mut self, priority: impl FnMut(&Item) -> i64 + Send + 'static) -> Self {
         assert!(
-            self.waiting().priority_of.replace(measure(priority)).is_none(),
+            self.waiting().priority_of.replace(item_fn(priority)).is_none(),
             "`priority` is called twice, and an item has one priority: call it once, with a \
              number that combines both"
         );
@@ -197,7 +197,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         max: usize,
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
-        self.gates().set_memory(max, measure(weight));
+        self.limits().set_memory(max, item_fn(weight));
         self
     }
 
@@ -230,7 +230,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// earlier [`stage`](crate::Window::stage).
     #[track_caller]
     pub fn limit_shared(mut self, limit: &SharedLimit) -> Self {
-        self.gates().add_share(limit, None);
+        self.limits().add_share(limit, None);
         self
     }
 
@@ -258,7 +258,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         limit: &SharedLimit,
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
-        self.gates().add_share(limit, Some(measure(weight)));
+        self.limits().add_share(limit, Some(item_fn(weight)));
         self
     }
 
@@ -267,9 +267,9 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         &mut self.policy.waiting
     }
 
-    fn gates(&mut self) -> &mut Gates<Item> {
+    fn limits(&mut self) -> &mut Limits<Item> {
         self.policy.is_bare = false;
-        self.policy.gates.get_or_insert_with(|| Box::new(Gates::new()))
+        self.policy.limits.get_or_insert_with(|| Box::new(Limits::new()))
     }
 
     /// Stops pulling from the source while `k` items wait. The default is 1024, whatever `n` is.

@@ -1,16 +1,16 @@
 //! `Schedule`, and the parts that it is made of: its [`intake`], where items are [`waiting`], and the
-//! [`gates`] that they must pass. [`policy`] admits the next item, and [`seam`] offers it to the engine.
+//! [`limits`] that they must pass. [`policy`] admits the next item, and [`job_source`] offers it to the engine.
 
 mod builder;
 mod by_slot;
-mod gates;
+mod gaps;
 mod id;
-mod intake;
+mod item_source;
+mod job_source;
+mod limits;
 mod policy;
 mod retries;
-mod seam;
 mod waiting;
-mod wanted;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -18,12 +18,12 @@ use std::pin::Pin;
 
 use pin_project::pin_project;
 
-pub(crate) use self::intake::Intake;
+pub(crate) use self::item_source::ItemSource;
 pub(crate) use self::policy::Policy;
 use crate::sync::Exclusive;
 
 /// A closure of the caller's that says something about an item.
-type Measure<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
+type ItemFn<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 
 /// Items, the closure that makes a job of each, and the limits that they wait for.
 /// [`schedule`](crate::InflightExt::schedule) and

@@ -11,10 +11,10 @@
 use std::task::Waker;
 use std::time::Duration;
 
-use super::gates::{Accounts, Gates};
+use super::gaps::GapsToFill;
+use super::limits::{Accounts, Limits};
 use super::retries::Retries;
 use super::waiting::{Entry, Waiting};
-use super::wanted::Wanted;
 use crate::clock::Instant;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
@@ -24,7 +24,7 @@ const DEFAULT_LOOKAHEAD: usize = 1024;
 
 pub(crate) struct Policy<Item> {
     pub(super) waiting: Waiting<Item>,
-    pub(super) gates: Option<Box<Gates<Item>>>,
+    pub(super) limits: Option<Box<Limits<Item>>>,
     retries: Option<Retries<Item>>,
     pub(super) lookahead: usize,
     /// No item has ever had anything to wait for, so there are no books to keep. This spares a
@@ -33,7 +33,7 @@ pub(crate) struct Policy<Item> {
     /// In an ordered window, the highest position that is sure to get an outcome.
     highest: u64,
     /// Set once the batch is ending.
-    pub(super) wanted: Option<Box<Wanted>>,
+    pub(super) wanted: Option<Box<GapsToFill>>,
     refused: Refused,
 }
 
@@ -65,7 +65,7 @@ impl<Item> Policy<Item> {
     pub(super) fn new() -> Self {
         Self {
             waiting: Waiting::new(),
-            gates: None,
+            limits: None,
             retries: None,
             lookahead: DEFAULT_LOOKAHEAD,
             is_bare: true,
@@ -89,12 +89,12 @@ impl<Item> Policy<Item> {
 
     #[inline]
     pub(super) fn claims(&self) -> &[Claim] {
-        self.gates.as_ref().map_or(&[], |gates| &gates.accounts.claims)
+        self.limits.as_ref().map_or(&[], |limits| &limits.accounts.claims)
     }
 
     #[inline(always)]
     fn accounts(&mut self) -> Option<&mut Accounts> {
-        self.gates.as_mut().map(|gates| &mut gates.accounts)
+        self.limits.as_mut().map(|limits| &mut limits.accounts)
     }
 
     pub(crate) fn push(&mut self, item: Item) {
@@ -154,8 +154,8 @@ impl<Item> Policy<Item> {
         if !room.reaches(entry.position) {
             return Err(Some(Bottleneck::Order));
         }
-        if let Some(gates) = &mut self.gates {
-            gates.pass(entry, room, waker)?;
+        if let Some(limits) = &mut self.limits {
+            limits.pass(entry, room, waker)?;
         }
         self.start(room.slot, entry);
         Ok(())
@@ -257,7 +257,7 @@ impl<Item> Policy<Item> {
                 return Box::default();
             }
             let tried = self.retries.iter().flat_map(Retries::positions);
-            Box::new(Wanted::new(tried.chain([self.highest]), self.waiting.positions()))
+            Box::new(GapsToFill::new(tried.chain([self.highest]), self.waiting.positions()))
         });
         wanted.cut_at(closing.first_unwanted);
         if let Some(accounts) = self.accounts() {

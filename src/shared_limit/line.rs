@@ -55,7 +55,7 @@ impl Line {
 
     pub(super) fn set_capacity(&mut self, capacity: usize, after: &mut AfterUnlock) {
         let has_risen = capacity > std::mem::replace(&mut self.capacity, capacity);
-        self.settle(after);
+        self.rebalance(after);
         self.wake_the_late(has_risen, after);
     }
 
@@ -132,7 +132,7 @@ impl Line {
         waiter.alarm = None;
         after.discard(waiter.waker.replace(waker));
         after.awake = Some(rank);
-        self.settle(after);
+        self.rebalance(after);
         let verdict = self.check(rank, weight, true);
         match verdict {
             Err(Refusal::Until(at)) => {
@@ -151,7 +151,7 @@ impl Line {
         self.reserved -= freed;
         let waiter = in_front.or_else(|| self.back.remove(&rank)).expect("it stands in this line");
         after.discard(waiter.waker);
-        self.settle(after);
+        self.rebalance(after);
         self.wake_the_late(freed > 0 && !has_taken, after);
     }
 
@@ -193,7 +193,7 @@ impl Line {
     }
 
     /// Restores invariant 2.
-    pub(super) fn settle(&mut self, after: &mut AfterUnlock) {
+    pub(super) fn rebalance(&mut self, after: &mut AfterUnlock) {
         self.send_back(after);
         self.bring_forward(after);
     }

@@ -32,7 +32,7 @@ pub use self::acquire::{Acquire, Permit};
 use self::line::Line;
 pub(crate) use self::place::{Claim, Place};
 use self::rate::Rate;
-use self::tally::Tallied;
+use self::tally::LineLock;
 use self::timing::Timing;
 use self::waiter::{AfterUnlock, Rank};
 use crate::clock::Instant;
@@ -88,7 +88,7 @@ use crate::clock::Instant;
 #[doc(alias = "Semaphore")]
 #[derive(Clone)]
 pub struct SharedLimit {
-    line: Arc<Tallied>,
+    line: Arc<LineLock>,
     /// Known without the lock, since a rate is given nothing back.
     is_rate: bool,
 }
@@ -148,7 +148,7 @@ impl SharedLimit {
     fn with(capacity: usize, period: Option<Duration>) -> Self {
         let timing = period.map(|period| Box::new(Timing::of(Rate::new(period))));
         Self {
-            line: Arc::new(Tallied::new(Line::new(capacity, timing))),
+            line: Arc::new(LineLock::new(Line::new(capacity, timing))),
             is_rate: period.is_some(),
         }
     }
@@ -306,7 +306,7 @@ impl SharedLimit {
         self.change(|line, after| {
             line.in_use -= weight;
             after.awake = awake;
-            line.settle(after);
+            line.rebalance(after);
         });
     }
 

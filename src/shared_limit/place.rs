@@ -132,7 +132,7 @@ impl Place {
             line.leave(rank, true, after);
         }
         if !line.is_empty() {
-            line.settle(after);
+            line.rebalance(after);
             self.owes_turn = start.map(|at| (index, at)).or(self.owes_turn);
         }
         Ok(())

@@ -17,7 +17,7 @@ use crate::sync::{AtomicU64, Mutex, MutexGuard, lock};
 /// nothing, so that stands for closed.
 const CLOSED: u64 = 0;
 
-pub(super) struct Tallied {
+pub(super) struct LineLock {
     tally: AtomicU64,
     line: Mutex<Line>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Locked<'a> {
     line: MutexGuard<'a, Line>,
 }
 
-impl Tallied {
+impl LineLock {
     /// The tally opens at the end of the first use of the lock.
     pub(super) fn new(line: Line) -> Self {
         Self { tally: AtomicU64::new(CLOSED), line: Mutex::new(line) }
@@ -74,7 +74,7 @@ impl Drop for Locked<'_> {
             if let (Ok(capacity @ 1..), Ok(in_use)) =
                 (u32::try_from(self.capacity()), u32::try_from(self.in_use))
             {
-                // Release: see `Tallied::update`.
+                // Release: see `LineLock::update`.
                 self.tally.store(u64::from(capacity) << 32 | u64::from(in_use), Release);
             }
         }

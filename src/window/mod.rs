@@ -1,9 +1,9 @@
 //! The stream of outputs, and the options that it does not share with `Outcomes`.
 
-mod making;
+mod constructors;
+mod items;
 mod options;
 mod outcomes;
-mod pushing;
 mod streams;
 
 use std::fmt;

@@ -35,7 +35,7 @@ on_both!(
         /// for the ordered forms. With 0 an ordered window holds as little as futures' `buffered`, and
         /// with `usize::MAX` any window is a plain worker pool.
         pub fn backlog(mut self, k: usize) -> Self {
-            self.engine.ledger.set_backlog(k);
+            self.engine.counters.set_backlog(k);
             self
         }
 
@@ -123,7 +123,7 @@ on_both!(
         /// assert_eq!(stream::iter([async {}]).buffer_completed(8).limit(), 8);
         /// ```
         pub fn limit(&self) -> usize {
-            self.engine.ledger.limit()
+            self.engine.counters.limit()
         }
 
         /// Changes `n` from the next poll on. Lowering it cancels nothing, and the backlog stays as it
@@ -148,7 +148,7 @@ on_both!(
         /// If `n` is 0.
         #[track_caller]
         pub fn set_limit(&mut self, n: usize) {
-            self.engine.ledger.set_limit(n);
+            self.engine.counters.set_limit(n);
         }
 
         /// The counts so far, and why the batch ended.
@@ -187,7 +187,7 @@ on_both!(
         /// [Troubleshooting](crate::troubleshooting#it-is-slow) says what to change for each bottleneck.
         #[cfg(feature = "tokio")]
         pub fn monitor(mut self, monitor: &crate::Monitor) -> Self {
-            monitor.show(self.engine.board());
+            monitor.show(self.engine.monitor_state());
             self
         }
     }

@@ -4,7 +4,7 @@
 //! trait, so the docs show an impl for each kind of source in its place. Those cannot be the real ones:
 //! a stage's bound names a window again, and the compiler would follow it for ever.
 
-use crate::engine::{Controls, RunsErrands};
+use crate::engine::{AnyWindow, Controls};
 use crate::{Outcomes, Schedule, TryJob, Window};
 
 macro_rules! impl_stream {
@@ -38,13 +38,13 @@ pub(crate) use impl_stream;
 #[cfg(not(doc))]
 impl_stream!(
     [St, Fut, Out] Window<St, Fut, Out>, Out,
-    St: crate::engine::source::Source<Job = Fut>, Fut: Future<Output = Out>
+    St: crate::engine::source::JobSource<Job = Fut>, Fut: Future<Output = Out>
 );
 
 #[cfg(not(doc))]
 impl_stream!(
     [St, Fut, Out, Id] Outcomes<St, Fut, Out, Id>, crate::Outcome<Id, Out>,
-    St: crate::engine::source::Source<Job = Fut>, Fut: Future<Output = Out>
+    St: crate::engine::source::JobSource<Job = Fut>, Fut: Future<Output = Out>
 );
 
 /// Shows in the docs that the windows over `$source` are streams, and has the compiler check that.
@@ -91,7 +91,7 @@ streams_over!(
         TryJob<Fut, E>: Future<Output = Out>
 );
 
-impl<St, Fut, Out> RunsErrands for Window<St, Fut, Out>
+impl<St, Fut, Out> AnyWindow for Window<St, Fut, Out>
 where
     Self: futures_core::Stream,
 {
@@ -100,12 +100,12 @@ where
         &mut self.engine.controls
     }
 
-    fn has_answer(&self) -> bool {
-        self.engine.has_answer()
+    fn is_ready(&self) -> bool {
+        self.engine.is_ready()
     }
 }
 
-impl<St, Fut, Out, Id> RunsErrands for Outcomes<St, Fut, Out, Id>
+impl<St, Fut, Out, Id> AnyWindow for Outcomes<St, Fut, Out, Id>
 where
     Self: futures_core::Stream,
 {
@@ -114,7 +114,7 @@ where
         &mut self.engine.controls
     }
 
-    fn has_answer(&self) -> bool {
-        self.engine.has_answer()
+    fn is_ready(&self) -> bool {
+        self.engine.is_ready()
     }
 }

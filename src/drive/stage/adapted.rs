@@ -17,8 +17,8 @@ use pin_project::pin_project;
 
 use super::Upstream;
 use crate::Window;
-use crate::engine::source::{Chore, Tended};
-use crate::schedule::Intake;
+use crate::engine::source::{Phase, Progress};
+use crate::schedule::ItemSource;
 use crate::sync::{Mutex, lock};
 
 /// The `Ok` values of the window `W`, as [`Window::stage_with`] gives them to its adapter.
@@ -26,7 +26,7 @@ use crate::sync::{Mutex, lock};
 /// It is always `Unpin`, and `Send` if the window is. Dropping it drops the window.
 #[must_use = "the earlier stages are dropped along with this"]
 pub struct Staged<W> {
-    joint: Hold<W>,
+    shared: Handle<W>,
     is_terminated: bool,
 }
 
@@ -38,15 +38,15 @@ pub struct Adapted<W, S, Item> {
     stream: S,
     /// What the stream gave when it was only asked to confirm its end.
     peeked: Option<Option<Item>>,
-    joint: Hold<W>,
+    shared: Handle<W>,
 }
 
-struct Joint<W> {
+struct Shared<W> {
     upstream: Option<Upstream<W>>,
     /// Whoever waits for `Staged`.
     reader: Option<Reader>,
     /// The later stage is in a poll, and will see what is taken before it sleeps.
-    is_tended: bool,
+    is_being_polled: bool,
 }
 
 struct Reader {
@@ -61,13 +61,13 @@ impl Reader {
     }
 }
 
-struct Hold<W>(Arc<Mutex<Joint<W>>>);
+struct Handle<W>(Arc<Mutex<Shared<W>>>);
 
-impl<W> Drop for Hold<W> {
+impl<W> Drop for Handle<W> {
     fn drop(&mut self) {
-        let mut joint = lock(&self.0);
-        let (_upstream, reader) = (joint.upstream.take(), joint.reader.take());
-        drop(joint);
+        let mut shared = lock(&self.0);
+        let (_upstream, reader) = (shared.upstream.take(), shared.reader.take());
+        drop(shared);
         // A `Staged` that has left the adapter must not wait for a window that is gone.
         reader.filter(|_| Arc::strong_count(&self.0) > 1).into_iter().for_each(Reader::wake);
     }
@@ -75,10 +75,10 @@ impl<W> Drop for Hold<W> {
 
 impl<W, S, Item> Adapted<W, S, Item> {
     pub(super) fn new(upstream: Upstream<W>, adapt: impl FnOnce(Staged<W>) -> S) -> Self {
-        let joint = Joint { upstream: Some(upstream), reader: None, is_tended: false };
-        let joint = Hold(Arc::new(Mutex::new(joint)));
-        let stream = adapt(Staged { joint: Hold(Arc::clone(&joint.0)), is_terminated: false });
-        Self { stream, peeked: None, joint }
+        let shared = Shared { upstream: Some(upstream), reader: None, is_being_polled: false };
+        let shared = Handle(Arc::new(Mutex::new(shared)));
+        let stream = adapt(Staged { shared: Handle(Arc::clone(&shared.0)), is_terminated: false });
+        Self { stream, peeked: None, shared }
     }
 
     /// Polls the stream if it says that it is empty. Returns whether that gave an answer.
@@ -100,25 +100,25 @@ impl<St, Fut, T, E> Stream for Staged<Window<St, Fut, Result<T, E>>> {
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
         let this = self.get_mut();
-        let mut joint = lock(&this.joint.0);
-        let Joint { upstream, reader, is_tended } = &mut *joint;
+        let mut shared = lock(&this.shared.0);
+        let Shared { upstream, reader, is_being_polled } = &mut *shared;
         let taken = upstream.as_mut().map_or(Poll::Ready(None), |it| it.take(Result::is_ok));
-        let new = || Reader { waker: cx.waker().clone(), is_inside: *is_tended };
+        let new = || Reader { waker: cx.waker().clone(), is_inside: *is_being_polled };
         let _old = std::mem::replace(reader, taken.is_pending().then(new));
         // Read from outside the adapter. The window has room now, or an `Err` is in the way.
-        if let Some(upstream) = upstream.as_ref().filter(|_| !*is_tended) {
-            if taken.is_ready() || upstream.has_answer() {
-                upstream.rouse();
+        if let Some(upstream) = upstream.as_ref().filter(|_| !*is_being_polled) {
+            if taken.is_ready() || upstream.is_ready() {
+                upstream.wake_task();
             }
         }
-        drop(joint);
+        drop(shared);
         this.is_terminated = matches!(taken, Poll::Ready(None));
         taken.map(|output| output?.ok())
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let joint = lock(&self.joint.0);
-        (0, joint.upstream.as_ref().is_none_or(Upstream::is_exhausted).then_some(0))
+        let shared = lock(&self.shared.0);
+        (0, shared.upstream.as_ref().is_none_or(Upstream::is_exhausted).then_some(0))
     }
 }
 
@@ -128,7 +128,7 @@ impl<St, Fut, T, E> FusedStream for Staged<Window<St, Fut, Result<T, E>>> {
     }
 }
 
-impl<St, Fut, T, E, S, Item> Intake for Adapted<Window<St, Fut, Result<T, E>>, S, Item>
+impl<St, Fut, T, E, S, Item> ItemSource for Adapted<Window<St, Fut, Result<T, E>>, S, Item>
 where
     Window<St, Fut, Result<T, E>>: Stream,
     S: Stream<Item = Item>,
@@ -145,7 +145,7 @@ where
         if polled.is_ready() {
             return polled.map(|item| item.map(Ok));
         }
-        match lock(&this.joint.0).upstream.as_mut().map(|upstream| upstream.take(Result::is_err)) {
+        match lock(&this.shared.0).upstream.as_mut().map(|upstream| upstream.take(Result::is_err)) {
             Some(Poll::Ready(Some(Err(error)))) => Poll::Ready(Some(Err(error))),
             _ => Poll::Pending,
         }
@@ -160,27 +160,35 @@ where
         matches!(self.peeked, Some(None))
     }
 
-    fn tend(mut self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
+    fn poll_upstream(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        phase: Phase,
+    ) -> (Progress, u64) {
         // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
-        if chore == Chore::Refill && self.as_mut().peek_if_empty(cx) {
-            return (Tended::Stirred, 0);
+        if phase == Phase::Fill && self.as_mut().peek_if_empty(cx) {
+            return (Progress::Changed, 0);
         }
-        let mut joint = lock(&self.joint.0);
-        let Joint { upstream, reader, is_tended } = &mut *joint;
-        *is_tended = matches!(chore, Chore::Look { .. } | Chore::Refill);
-        let Some(upstream) = upstream else { return (Tended::Quiet, 0) };
-        let tended = Pin::new(&mut *upstream).tend(cx, chore);
+        let mut shared = lock(&self.shared.0);
+        let Shared { upstream, reader, is_being_polled } = &mut *shared;
+        *is_being_polled = matches!(phase, Phase::PollWoken { .. } | Phase::Fill);
+        let Some(upstream) = upstream else { return (Progress::Idle, 0) };
+        let progress = Pin::new(&mut *upstream).poll_upstream(cx, phase);
         // The later stage reads on when it has room. A wake would only keep tokio from its timers.
         let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
-        let reader = reader.take_if(|reader| upstream.has_answer() && needs_wake(reader));
-        let may_have_ended = chore == Chore::Refill && upstream.is_exhausted();
-        drop(joint);
+        let reader = reader.take_if(|reader| upstream.is_ready() && needs_wake(reader));
+        let may_have_ended = phase == Phase::Fill && upstream.is_exhausted();
+        drop(shared);
         reader.into_iter().for_each(Reader::wake);
-        if may_have_ended && self.peek_if_empty(cx) { (Tended::Stirred, tended.1) } else { tended }
+        if may_have_ended && self.peek_if_empty(cx) {
+            (Progress::Changed, progress.1)
+        } else {
+            progress
+        }
     }
 
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
-        let mut upstream = lock(&self.joint.0).upstream.take()?;
+        let mut upstream = lock(&self.shared.0).upstream.take()?;
         Pin::new(&mut upstream).take_error()?.err().map(Err)
     }
 }

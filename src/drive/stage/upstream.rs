@@ -13,9 +13,9 @@ use std::task::{Context, Poll};
 use futures_core::Stream;
 
 use crate::Window;
-use crate::engine::source::{Chore, Tended};
-use crate::engine::{HANDOVERS, RunsErrands};
-use crate::schedule::Intake;
+use crate::engine::source::{Phase, Progress};
+use crate::engine::{AnyWindow, HANDOVERS};
+use crate::schedule::ItemSource;
 
 /// The source of a schedule from [`Window::stage`]: the earlier window `W`, which it keeps turning.
 ///
@@ -40,25 +40,25 @@ enum Fill {
 
 impl<St, Fut, Out> Upstream<Window<St, Fut, Out>> {
     pub(super) fn new(mut window: Window<St, Fut, Out>) -> Self {
-        window.engine.hear_the_source();
+        window.engine.track_source_wakes();
         Self { window, fill: Fill::Due, taken: 0 }
     }
 
     /// Whether the window has given all that it ever will, and has not broken down.
     #[inline]
     pub(super) fn is_exhausted(&self) -> bool {
-        self.window.engine.is_terminated() && !self.window.engine.is_broken()
+        self.window.engine.is_terminated() && !self.window.engine.has_failed()
     }
 
     /// Whether [`Self::take`] has an output, or the end.
     #[inline]
-    pub(super) fn has_answer(&self) -> bool {
+    pub(super) fn is_ready(&self) -> bool {
         self.may_take() && self.window.engine.has_output() || self.is_exhausted()
     }
 
     #[inline]
     fn may_take(&self) -> bool {
-        self.taken < HANDOVERS && !self.window.engine.is_broken()
+        self.taken < HANDOVERS && !self.window.engine.has_failed()
     }
 
     /// Takes an output that is ready and `wanted`. This runs no job, and wakes nobody.
@@ -83,22 +83,22 @@ impl<St, Fut, Out> Upstream<Window<St, Fut, Out>> {
 
     /// `Busy` if outputs may be ready, and it is only this turn that can take no more.
     #[inline(always)]
-    fn without_an_answer(&self) -> Tended {
-        if self.taken < HANDOVERS { Tended::Quiet } else { Tended::Busy }
+    fn without_an_output(&self) -> Progress {
+        if self.taken < HANDOVERS { Progress::Idle } else { Progress::Incomplete }
     }
 
     #[inline(always)]
-    fn or_broken(&self, tended: Tended) -> Tended {
-        if self.window.engine.is_broken() { Tended::Broken } else { tended }
+    fn or_failed(&self, progress: Progress) -> Progress {
+        if self.window.engine.has_failed() { Progress::Failed } else { progress }
     }
 
     /// Has the later stage woken, if it sleeps.
-    pub(super) fn rouse(&self) {
-        self.window.engine.rouse();
+    pub(super) fn wake_task(&self) {
+        self.window.engine.wake_task();
     }
 }
 
-impl<St, Fut, Out> Intake for Upstream<Window<St, Fut, Out>>
+impl<St, Fut, Out> ItemSource for Upstream<Window<St, Fut, Out>>
 where
     Window<St, Fut, Out>: Stream,
 {
@@ -122,29 +122,29 @@ where
     }
 
     #[inline(always)]
-    fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> (Tended, u64) {
+    fn poll_upstream(self: Pin<&mut Self>, cx: &mut Context<'_>, phase: Phase) -> (Progress, u64) {
         let this = self.get_mut();
-        if chore == Chore::Refill && !this.is_due() {
-            return (this.or_broken(this.without_an_answer()), 0);
+        if phase == Phase::Fill && !this.is_due() {
+            return (this.or_failed(this.without_an_output()), 0);
         }
-        let (done, work) = this.window.send_chore(chore, cx);
+        let (done, work) = this.window.poll_phase(phase, cx);
         let is_filled = matches!(this.fill, Fill::Spared | Fill::Done);
-        let tended = match chore {
-            Chore::Look { .. } | Chore::Leave { .. } => {
-                let tended = if is_filled { done } else { done.max(Tended::Stirred) };
-                this.fill = if tended == Tended::Quiet { Fill::Spared } else { Fill::Due };
+        let progress = match phase {
+            Phase::PollWoken { .. } | Phase::StepAside { .. } => {
+                let progress = if is_filled { done } else { done.max(Progress::Changed) };
+                this.fill = if progress == Progress::Idle { Fill::Spared } else { Fill::Due };
                 this.taken = 0;
-                tended
+                progress
             }
-            Chore::Refill => {
-                let is_done = done != Tended::Busy && this.taken < HANDOVERS;
+            Phase::Fill => {
+                let is_done = done != Progress::Incomplete && this.taken < HANDOVERS;
                 this.fill = if is_done { Fill::Done } else { Fill::PutOff };
-                if this.has_answer() { Tended::Stirred } else { this.without_an_answer() }
+                if this.is_ready() { Progress::Changed } else { this.without_an_output() }
             }
-            Chore::Rest if is_filled => done,
-            Chore::Rest => Tended::Busy,
+            Phase::Park if is_filled => done,
+            Phase::Park => Progress::Incomplete,
         };
-        (this.or_broken(tended), work)
+        (this.or_failed(progress), work)
     }
 
     fn take_error(self: Pin<&mut Self>) -> Option<Out> {

@@ -11,7 +11,7 @@ use std::task::{Wake, Waker};
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
 
-use super::stack::{BLOCK_LEN, Bell};
+use super::stack::{BLOCK_LEN, WakeFlag};
 use super::wake_queue::{SLEEPS_TO_REGULAR, WakeQueue};
 use crate::loom_support::Parent;
 
@@ -46,12 +46,12 @@ impl Window {
     }
 
     fn add_signal(&mut self) {
-        self.signals.push(set_then_wake(self.wakes.bell_waker(Bell::Signals)));
+        self.signals.push(set_then_wake(self.wakes.flag_waker(WakeFlag::Signals)));
     }
 
     /// Returns whether nothing is left to wait for.
     fn turn(&mut self) -> bool {
-        if self.wakes.answer(Bell::Signals) {
+        if self.wakes.take_flag(WakeFlag::Signals) {
             self.signals.retain(|signal| !signal.load(Relaxed));
         }
         if self.wakes.has_woken() {
@@ -220,7 +220,7 @@ fn wakes_race_with_the_drop_of_the_window_and_keep_nothing_alive() {
     let model = |sleeps| {
         loom::model(move || {
             let (mut wakes, parent) = (WakeQueue::new(), Arc::<Counting>::default());
-            let wakers = [wakes.slot_waker(0), wakes.bell_waker(Bell::Signals)];
+            let wakers = [wakes.slot_waker(0), wakes.flag_waker(WakeFlag::Signals)];
             assert!((0..sleeps).all(|_| wakes.sleep(&Waker::from(parent.clone()))));
             let threads = wakers.map(|waker| thread::spawn(|| waker.wake()));
             drop(wakes);

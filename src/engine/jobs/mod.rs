@@ -9,5 +9,5 @@ mod wake_queue;
 mod wakers;
 
 pub(super) use self::slots::{Slots, Ticket};
-pub(super) use self::stack::Bell;
+pub(super) use self::stack::WakeFlag;
 pub(super) use self::wake_queue::WakeQueue;

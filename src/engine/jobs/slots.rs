@@ -68,16 +68,16 @@ impl<Fut, Id> Default for Slot<Fut, Id> {
 }
 
 /// Jobs that are already counted as cancelled, and are dropped along with this.
-pub(crate) struct Doomed<'a, Fut, Id> {
+pub(crate) struct DropJobs<'a, Fut, Id> {
     slots: &'a mut PinnedList<Slot<Fut, Id>>,
     indices: &'a [usize],
 }
 
-impl<Fut, Id> Drop for Doomed<'_, Fut, Id> {
+impl<Fut, Id> Drop for DropJobs<'_, Fut, Id> {
     fn drop(&mut self) {
         for (at, &index) in self.indices.iter().enumerate() {
             // Drops the later jobs if this one's destructor panics.
-            let mut rest = Doomed { slots: self.slots, indices: &self.indices[at + 1..] };
+            let mut rest = DropJobs { slots: self.slots, indices: &self.indices[at + 1..] };
             rest.slots.get(index).project().job.set(None);
             rest.indices = &[];
         }
@@ -195,7 +195,7 @@ impl<Fut, Id> Slots<Fut, Id> {
     }
 
     /// Takes the tickets of the jobs from position `first` on, newest first, and frees their slots.
-    /// Returns those too, for [`Self::doom`].
+    /// Returns those too, for [`Self::drop_later`].
     pub(crate) fn cancel_from(&mut self, first: u64) -> (Vec<Ticket<Id>>, Vec<usize>) {
         // A job that panicked as it started is not in the index, so a cancel of all does not use it.
         let known = self.by_position.take().filter(|_| first > 0);
@@ -215,8 +215,8 @@ impl<Fut, Id> Slots<Fut, Id> {
 
     /// Dropping the newest job first keeps a job that waits for an older one's lock or thread from
     /// being given it on the way out.
-    pub(crate) fn doom<'a>(&'a mut self, indices: &'a [usize]) -> Doomed<'a, Fut, Id> {
-        Doomed { slots: &mut self.slots, indices }
+    pub(crate) fn drop_later<'a>(&'a mut self, indices: &'a [usize]) -> DropJobs<'a, Fut, Id> {
+        DropJobs { slots: &mut self.slots, indices }
     }
 }
 
@@ -235,7 +235,7 @@ impl<Fut, Id> Drop for Slots<Fut, Id> {
         // For the order alone: the boxes would drop their jobs anyway.
         if !self.is_finished {
             let (_tickets, indices) = self.cancel_from(0);
-            drop(self.doom(&indices));
+            drop(self.drop_later(&indices));
         }
     }
 }

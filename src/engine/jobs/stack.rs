@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! Waker ─► Block ─────────────► the first Block
-//!          links of 16 slots    links of 16 slots, and `Shared`: head, bells, the task's waker
+//!          links of 16 slots    links of 16 slots, and `QueueState`: head, bells, the task's waker
 //! ```
 //!
 //! # Invariants
@@ -29,9 +29,9 @@ use crate::sync::{AtomicBool, AtomicU8, AtomicU32, Mutex, OnceLock, lock};
 pub(super) const IDLE: u32 = u32::MAX;
 /// The stack is empty, and the window will look at it again before it sleeps.
 pub(super) const AWAKE: u32 = u32::MAX - 1;
-/// The stack is empty, and the window waits on `Shared::regular_parent`.
+/// The stack is empty, and the window waits on `QueueState::regular_parent`.
 pub(super) const ASLEEP_REGULAR: u32 = u32::MAX - 2;
-/// The stack is empty, and the window waits on `Shared::parent`.
+/// The stack is empty, and the window waits on `QueueState::parent`.
 pub(super) const ASLEEP: u32 = u32::MAX - 3;
 
 /// Set in the index of the slot at the bottom of the stack, if that has no link.
@@ -43,9 +43,9 @@ pub(super) fn is_slot(value: u32) -> bool {
     value < ASLEEP
 }
 
-/// A wake that is not a job's. Each is a bit of `Shared::bells`, so looking for it costs one load.
+/// A wake that is not a job's. Each is a bit of `QueueState::flags`, so looking for it costs one load.
 #[derive(Clone, Copy)]
-pub(crate) enum Bell {
+pub(crate) enum WakeFlag {
     Signals = 1,
     Source = 2,
 }
@@ -57,25 +57,25 @@ pub(super) struct Block {
     /// `None` in the first block itself.
     first: Option<Arc<Block>>,
     /// Used only in the first block, which spares a small window an allocation.
-    pub(super) own: Shared,
+    pub(super) own: QueueState,
 }
 
-pub(super) struct Shared {
+pub(super) struct QueueState {
     pub(super) head: AtomicU32,
     /// Carries no value: it is swapped only for the ordering. See `Block::claim`.
     pub(super) handshake: AtomicBool,
-    pub(super) bells: AtomicU8,
+    pub(super) flags: AtomicU8,
     parent: Mutex<Option<Waker>>,
     /// Most windows stay in one task, whose waker can then be used with no lock and no clone.
     pub(super) regular_parent: OnceLock<Weak<Waker>>,
 }
 
-impl Shared {
-    pub(super) fn rouse(&self) {
+impl QueueState {
+    pub(super) fn wake_task(&self) {
         // Writes even when nothing changes, so that it is ordered against the exchange in `sleep`.
         // Release: a `sleep` after this sees the bell. Acquire: one before it has set the parent.
-        let rouse = |top| Some(if is_slot(top) { top } else { AWAKE });
-        let (Ok(replaced) | Err(replaced)) = self.head.fetch_update(AcqRel, Relaxed, rouse);
+        let wake_task = |top| Some(if is_slot(top) { top } else { AWAKE });
+        let (Ok(replaced) | Err(replaced)) = self.head.fetch_update(AcqRel, Relaxed, wake_task);
         self.wake_parent(replaced);
     }
 
@@ -100,10 +100,10 @@ impl Shared {
 impl Block {
     #[inline]
     pub(super) fn new(base: u32, first: Option<Arc<Self>>) -> Arc<Self> {
-        let own = Shared {
+        let own = QueueState {
             head: AtomicU32::new(AWAKE),
             handshake: AtomicBool::new(false),
-            bells: AtomicU8::new(0),
+            flags: AtomicU8::new(0),
             parent: Mutex::new(None),
             regular_parent: OnceLock::new(),
         };
@@ -141,7 +141,7 @@ impl Block {
 
     /// Points a slot's link at `top`, unless the slot is queued and will be polled anyway.
     #[inline]
-    fn claim(link: &AtomicU32, top: u32, shared: &Shared) -> bool {
+    fn claim(link: &AtomicU32, top: u32, shared: &QueueState) -> bool {
         // Relaxed: the push publishes the link. The load spares a queued slot the exchange, and
         // lets loom try a stale value here, which it never does for a failed exchange.
         let try_claim = || {
@@ -157,9 +157,9 @@ impl Block {
     }
 
     /// This must be the first block.
-    pub(super) fn ring(&self, bell: Bell) {
+    pub(super) fn set_flag(&self, flag: WakeFlag) {
         // Release: publishes the state of whatever rings.
-        self.own.bells.fetch_or(bell as u8, Release);
-        self.own.rouse();
+        self.own.flags.fetch_or(flag as u8, Release);
+        self.own.wake_task();
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Waker;
 
-use super::stack::{ASLEEP, ASLEEP_REGULAR, AWAKE, BLOCK_LEN, BOTTOM, Bell, Block, IDLE, is_slot};
+use super::stack::{
+    ASLEEP, ASLEEP_REGULAR, AWAKE, BLOCK_LEN, BOTTOM, Block, IDLE, WakeFlag, is_slot,
+};
 use super::wakers;
 
 /// Sleeps after which a window's task counts as regular. A short batch would not earn that back.
@@ -14,7 +16,7 @@ pub(super) const SLEEPS_TO_REGULAR: u8 = 4;
 pub(crate) struct WakeQueue {
     first: Arc<Block>,
     others: Vec<Arc<Block>>,
-    /// What `Shared::regular_parent` points to.
+    /// What `QueueState::regular_parent` points to.
     regular_parent: Option<Arc<Waker>>,
     sleeps: u8,
 }
@@ -46,8 +48,8 @@ impl WakeQueue {
         wakers::own(Arc::clone(self.block(index)), index as u32, Arc::clone(&self.first))
     }
 
-    pub(crate) fn bell_waker(&self, bell: Bell) -> Waker {
-        wakers::bell(Arc::clone(&self.first), bell)
+    pub(crate) fn flag_waker(&self, flag: WakeFlag) -> Waker {
+        wakers::flag(Arc::clone(&self.first), flag)
     }
 
     #[inline]
@@ -57,22 +59,22 @@ impl WakeQueue {
 
     /// Wakes the window's task if it sleeps.
     #[inline]
-    pub(crate) fn rouse(&self) {
+    pub(crate) fn wake_task(&self) {
         if matches!(self.first.own.head.load(Relaxed), ASLEEP | ASLEEP_REGULAR) {
-            self.first.own.rouse();
+            self.first.own.wake_task();
         }
     }
 
     #[inline]
-    pub(crate) fn has_rung(&self, bell: Bell) -> bool {
-        self.first.own.bells.load(Relaxed) & bell as u8 != 0
+    pub(crate) fn is_flag_set(&self, flag: WakeFlag) -> bool {
+        self.first.own.flags.load(Relaxed) & flag as u8 != 0
     }
 
     /// Whether the bell rang since the last call.
     #[inline]
-    pub(crate) fn answer(&self, bell: Bell) -> bool {
+    pub(crate) fn take_flag(&self, flag: WakeFlag) -> bool {
         // Acquire: the state of whatever rang must be visible to the poll that follows.
-        self.has_rung(bell) && self.first.own.bells.fetch_and(!(bell as u8), Acquire) != 0
+        self.is_flag_set(flag) && self.first.own.flags.fetch_and(!(flag as u8), Acquire) != 0
     }
 
     /// Whether `take` would find a slot. A wake that this misses makes `sleep` fail.
@@ -126,7 +128,7 @@ impl WakeQueue {
         // Release: whoever finds the mark must find the parent too.
         // Acquire: a ring that came too early to find the mark must show in the load below.
         shared.head.compare_exchange(top, mark, AcqRel, Relaxed).is_ok()
-            && shared.bells.load(Relaxed) == 0
+            && shared.flags.load(Relaxed) == 0
     }
 
     /// Returns the mark that leads to it.

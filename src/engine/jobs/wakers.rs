@@ -10,7 +10,7 @@ use std::task::{Wake, Waker};
 
 use bytemuck::{TransparentWrapper, TransparentWrapperAlloc};
 
-use super::stack::{BLOCK_LEN, Bell, Block};
+use super::stack::{BLOCK_LEN, Block, WakeFlag};
 
 #[derive(TransparentWrapper)]
 #[repr(transparent)]
@@ -22,9 +22,9 @@ struct Own {
     first: Arc<Block>,
 }
 
-struct Ringer {
+struct FlagWaker {
     first: Arc<Block>,
-    bell: Bell,
+    flag: WakeFlag,
 }
 
 #[inline]
@@ -41,8 +41,8 @@ pub(super) fn own(block: Arc<Block>, index: u32, first: Arc<Block>) -> Waker {
     Waker::from(Arc::new(Own { block, index, first }))
 }
 
-pub(super) fn bell(first: Arc<Block>, bell: Bell) -> Waker {
-    Waker::from(Arc::new(Ringer { first, bell }))
+pub(super) fn flag(first: Arc<Block>, flag: WakeFlag) -> Waker {
+    Waker::from(Arc::new(FlagWaker { first, flag }))
 }
 
 impl<const LANE: usize> Wake for Lane<LANE> {
@@ -65,12 +65,12 @@ impl Wake for Own {
     }
 }
 
-impl Wake for Ringer {
+impl Wake for FlagWaker {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.first.ring(self.bell);
+        self.first.set_flag(self.flag);
     }
 }

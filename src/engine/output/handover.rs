@@ -5,26 +5,26 @@ use std::task::{Context, Poll, Waker};
 use super::View;
 use crate::End;
 use crate::engine::Engine;
-use crate::engine::source::{Closing, Source, Supply};
+use crate::engine::source::{Closing, JobSource, Supply};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
-    St: Source<Job = Fut>,
+    St: JobSource<Job = Fut>,
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
     #[inline(always)]
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
-        if self.controls.has_errand() {
-            return self.run_errand(cx);
+        if self.controls.has_mode() {
+            return self.poll_in_mode(cx);
         }
         let task = cx.waker();
-        self.answer(cx, task)
+        self.poll_item(cx, task)
     }
 
     /// Releases the last item, takes a turn, and hands over the next item if it can.
     #[inline(never)]
-    pub(in crate::engine) fn answer(
+    pub(in crate::engine) fn poll_item(
         &mut self,
         cx: &mut Context<'_>,
         task: &Waker,
@@ -33,11 +33,11 @@ where
         // From before the turn, or busy earlier stages could put the handover off for ever.
         let earlier_work = self.earlier_work();
         self.turn(cx, task, true);
-        if St::LEAVES_GAPS && V::ACCOUNTS_FOR_ALL && self.is_settled() {
+        if St::HOLDS_ITEMS && V::ACCOUNTS_FOR_ALL && self.jobs_are_over() {
             self.delivery.skip_gap();
         }
         // After a trigger there is an end to the outputs, and they come without any wait.
-        if !self.pace.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
+        if !self.budget.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
             if self.delivery.has_output() {
                 self.leave(cx, self.controls.driver.is_some());
             }
@@ -46,7 +46,7 @@ where
             }
         }
         if self.delivery.has_output() {
-            self.pace.cut_short();
+            self.budget.cut_short();
         } else if let Some(outcome) = self.delivery.next_unfinished() {
             return Poll::Ready(Some(self.view.unfinished(outcome)));
         } else if self.is_over() {
@@ -60,14 +60,14 @@ where
     /// The consumer is back, so what it was given is outstanding no longer.
     #[inline(always)]
     pub(in crate::engine) fn release(&mut self) {
-        let skipped = if St::LEAVES_GAPS { self.delivery.skipped } else { 0 };
-        let outputs = self.ledger.release(self.delivery.handed - skipped);
-        self.feed.tell(|source| source.released(outputs));
+        let skipped = if St::HOLDS_ITEMS { self.delivery.skipped } else { 0 };
+        let outputs = self.counters.release(self.delivery.handed - skipped);
+        self.source.tell(|source| source.released(outputs));
     }
 
     pub(in crate::engine) fn terminate(&mut self) {
         self.slots.is_finished = true;
-        self.feed.close(Closing::FINAL);
+        self.source.close(Closing::FINAL);
         self.signals = None;
     }
 }
@@ -76,7 +76,8 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
     /// With nothing outstanding, the consumer has had its last chance to add to an idle source.
     #[inline]
     pub(in crate::engine) fn is_over(&self) -> bool {
-        self.is_settled() || (self.feed.supply() == Supply::Idle && self.ledger.outstanding() == 0)
+        self.jobs_are_over()
+            || (self.source.supply() == Supply::Idle && self.counters.outstanding() == 0)
     }
 
     #[inline]
@@ -84,13 +85,13 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
         self.delivery.has_output()
     }
 
-    pub(crate) fn has_answer(&self) -> bool {
+    pub(crate) fn is_ready(&self) -> bool {
         self.has_output() || self.is_over()
     }
 
     /// Whether the batch has ended by a failure, a cancel, a deadline or a panic.
     #[inline]
-    pub(crate) fn is_broken(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         matches!(self.end, Some(End::Failed | End::Interrupted(_)))
     }
 

@@ -4,21 +4,21 @@ use std::pin::pin;
 use std::task::{Context, Poll};
 
 use super::Trigger;
-use crate::engine::feed::Closer;
-use crate::engine::pace::coop;
-use crate::engine::source::{Closing, Offer, Source};
+use crate::engine::budget::coop;
+use crate::engine::owned_source::Closer;
+use crate::engine::source::{Closing, JobSource, Offer};
 use crate::engine::{Engine, Order, View};
 use crate::{End, Interrupted};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
-    St: Source<Job = Fut>,
+    St: JobSource<Job = Fut>,
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
     #[inline]
     pub(in crate::engine) fn look_at_signals(&mut self, cx: &mut Context<'_>) {
-        if self.signals.is_some() && !self.is_settled() {
+        if self.signals.is_some() && !self.jobs_are_over() {
             let fired = self.signals.as_mut().and_then(|signals| signals.fired(&self.wakes));
             if let Some(trigger) = fired {
                 self.signal_fired(trigger, cx);
@@ -28,11 +28,11 @@ where
 
     #[cold]
     fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
-        if self.ledger.running() == 0 && self.feed.is_live() {
+        if self.counters.running() == 0 && self.source.is_live() {
             // A full window has not asked its source for more, so it may be done without knowing it.
-            coop::on_loan(|| self.confirm_end(cx));
+            coop::with_fresh_budget(|| self.confirm_end(cx));
         }
-        if self.ledger.running() > 0 || self.feed.is_live() {
+        if self.counters.running() > 0 || self.source.is_live() {
             self.fire(trigger, None);
         } else if let Some(signals) = &mut self.signals {
             // There is nothing to interrupt, unless the consumer adds to the source.
@@ -43,7 +43,7 @@ where
     /// A job that comes after all cannot be put back, so it starts, and is accounted for.
     fn confirm_end(&mut self, cx: &mut Context<'_>) {
         let room = self.room(false);
-        if let Offer::Job { position, job } = self.feed.confirm_end(cx, room) {
+        if let Offer::Job { position, job } = self.source.confirm_end(cx, room) {
             self.start(position, job);
         }
     }
@@ -56,15 +56,19 @@ where
 
     /// An earlier stage has ended with an error. It becomes a failed job that needs no room.
     #[cold]
-    pub(in crate::engine) fn end_after_breakdown(&mut self, cx: &mut Context<'_>) {
-        let cause = self.feed.with(St::take_breakdown).flatten().map(|(position, mut job)| {
-            let (place, id) = (self.delivery.place(position), self.view.label(&mut job, position));
-            let Poll::Ready(error) = pin!(job).poll(cx) else { unreachable!("it fails at once") };
-            self.ledger.started += 1;
-            self.ledger.ended += 1;
-            self.rules.judge(self.delivery.put(place, (id, error)), || None);
-            position
-        });
+    pub(in crate::engine) fn end_after_upstream_failure(&mut self, cx: &mut Context<'_>) {
+        let cause =
+            self.source.with(St::take_upstream_failure).flatten().map(|(position, mut job)| {
+                let (place, id) =
+                    (self.delivery.place(position), self.view.label(&mut job, position));
+                let Poll::Ready(error) = pin!(job).poll(cx) else {
+                    unreachable!("it fails at once")
+                };
+                self.counters.started += 1;
+                self.counters.ended += 1;
+                self.rules.judge(self.delivery.put(place, (id, error)), || None);
+                position
+            });
         self.fire(Trigger::Failure, cause);
     }
 
@@ -77,7 +81,7 @@ where
             Trigger::Drain if self.end.is_some() => return,
             Trigger::Drain => {
                 self.end = Some(End::Drained);
-                return self.feed.close(Closing { fills_gaps: is_ordered, ..Closing::DRAIN });
+                return self.source.close(Closing { fills_gaps: is_ordered, ..Closing::DRAIN });
             }
             Trigger::Stop => End::Stopped,
             Trigger::Failure => End::Failed,
@@ -96,10 +100,10 @@ where
         let (tickets, cancelled) = self.slots.cancel_from(first_unwanted);
         let drops_outputs = !V::ACCOUNTS_FOR_ALL;
         let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs, fills_gaps };
-        let source = Closer(&mut self.feed, closing);
-        let jobs = self.slots.doom(&cancelled);
-        self.ledger.count_cancelled(tickets.len());
-        if self.ledger.running() == 0 {
+        let source = Closer(&mut self.source, closing);
+        let jobs = self.slots.drop_later(&cancelled);
+        self.counters.count_cancelled(tickets.len());
+        if self.counters.running() == 0 {
             self.pass.slots.clear();
         }
         let mut stranded = Vec::new();
@@ -110,7 +114,7 @@ where
                 Some(position) => self.delivery.split_at(position),
                 None => self.delivery.split_at_gap(cause),
             };
-            self.ledger.count_dropped(tickets.len() + stranded.len());
+            self.counters.count_dropped(tickets.len() + stranded.len());
         }
         if let End::Interrupted(why) = end {
             self.delivery.interrupted(why);

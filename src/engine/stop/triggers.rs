@@ -5,8 +5,8 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use crate::clock::{self, Instant};
-use crate::engine::jobs::{Bell, WakeQueue};
-use crate::engine::pace::coop;
+use crate::engine::budget::coop;
+use crate::engine::jobs::{WakeFlag, WakeQueue};
 use crate::sync::Exclusive;
 
 /// When several fire together, the greatest wins.
@@ -110,7 +110,7 @@ impl<Out> Boxed<Out> {
 pub(crate) struct Signals {
     pending: Exclusive<Vec<(Trigger, Signal)>>,
     /// Signals are polled with the bell's waker, and only after it has rung.
-    bell: Waker,
+    flag_waker: Waker,
     /// A trigger that found nothing to interrupt, and fires again at the next look.
     remembered: Option<Trigger>,
     /// The earliest deadline. Its timer is among `pending`, but a timer fires only when the runtime
@@ -122,7 +122,7 @@ impl Signals {
     pub(crate) fn new(wakes: &WakeQueue) -> Self {
         Self {
             pending: Exclusive::default(),
-            bell: wakes.bell_waker(Bell::Signals),
+            flag_waker: wakes.flag_waker(WakeFlag::Signals),
             remembered: None,
             deadline: None,
         }
@@ -133,7 +133,7 @@ impl Signals {
             signal.await;
         });
         self.pending.get().push((trigger, signal));
-        self.bell.wake_by_ref();
+        self.flag_waker.wake_by_ref();
     }
 
     pub(crate) fn add_deadline(&mut self, at: Instant) {
@@ -147,8 +147,11 @@ impl Signals {
 
     #[inline]
     pub(crate) fn fired(&mut self, wakes: &WakeQueue) -> Option<Trigger> {
-        let resolved =
-            if wakes.answer(Bell::Signals) { self.take_resolved() } else { self.remembered.take() };
+        let resolved = if wakes.take_flag(WakeFlag::Signals) {
+            self.take_resolved()
+        } else {
+            self.remembered.take()
+        };
         if self.deadline.is_some_and(|at| at <= Instant::now()) {
             return resolved.max(Some(Trigger::Deadline));
         }
@@ -157,11 +160,11 @@ impl Signals {
 
     #[cold]
     fn take_resolved(&mut self) -> Option<Trigger> {
-        let mut cx = Context::from_waker(&self.bell);
+        let mut cx = Context::from_waker(&self.flag_waker);
         let mut greatest = self.remembered.take();
         self.pending.get().retain_mut(|(trigger, signal)| {
             // A loan each, so that a busy signal hides no other, and leaves the jobs their budget.
-            let resolved = coop::on_loan(|| signal.as_mut().poll(&mut cx)).is_ready();
+            let resolved = coop::with_fresh_budget(|| signal.as_mut().poll(&mut cx)).is_ready();
             greatest = greatest.max(resolved.then_some(*trigger));
             !resolved
         });

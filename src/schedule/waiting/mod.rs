@@ -2,18 +2,18 @@
 //!
 //! # Invariants
 //!
-//! 1. A waiting item is in `queue`, parked in `keys`, or not yet due in `agenda`.
+//! 1. A waiting item is in `queue`, parked in `keys`, or not yet due in `timers`.
 //! 2. The item that is *next* is the first in `queue` that its key allows.
 //! 3. An item that is due gets its position before any later pull or push. Until then nobody could
 //!    tell, so it gets it no sooner.
 //! 4. The clock is read only if something is on the agenda, or is to be put there.
 
-mod agenda;
 mod entry;
 mod heap;
 mod key_table;
 mod keys;
 mod queue;
+mod timers;
 
 use std::hash::Hash;
 use std::task::Waker;
@@ -21,12 +21,12 @@ use std::time::Duration;
 
 use slab::Slab;
 
-use self::agenda::Agenda;
 pub(super) use self::entry::Entry;
 use self::key_table::TableOf;
 use self::keys::{Event, Keys};
 use self::queue::Queue;
-use super::Measure;
+use self::timers::Timers;
+use super::ItemFn;
 use super::by_slot::BySlot;
 use super::id::Id;
 use crate::clock::{self, Instant};
@@ -39,12 +39,12 @@ pub(super) struct Waiting<Item> {
     queue: Queue<Item>,
     /// Made by a limit per key, or else by the first retry.
     keys: Option<Keys<Item>>,
-    agenda: Agenda<Item>,
+    timers: Timers<Item>,
     len: usize,
     /// Whether arrivals get a key.
     is_keyed: bool,
-    pub(super) priority_of: Option<Measure<Item, i64>>,
-    pub(super) gap_of: Option<Measure<Item, Duration>>,
+    pub(super) priority_of: Option<ItemFn<Item, i64>>,
+    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
     /// The gap of the job that is being started.
     gap: Option<(Id, Duration)>,
     /// The key of each running job.
@@ -58,7 +58,7 @@ impl<Item> Waiting<Item> {
         Self {
             queue: Queue::new(),
             keys: None,
-            agenda: Agenda::new(),
+            timers: Timers::new(),
             len: 0,
             is_keyed: false,
             priority_of: None,
@@ -121,28 +121,28 @@ impl<Item> Waiting<Item> {
     }
 
     pub(super) fn add_at(&mut self, item: Item, at: Instant) {
-        self.agenda.add_arrival(at, item);
+        self.timers.add_arrival(at, item);
         self.len += 1;
     }
 
     /// No later arrival will start, so no closure is asked about them.
     pub(super) fn close(&mut self) {
-        self.agenda.clear_alarm();
+        self.timers.clear_alarm();
         (self.is_keyed, self.priority_of) = (false, None);
     }
 
     /// Deals with some of what is due. Returns whether there may be more.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) -> bool {
-        !self.agenda.is_empty() && self.catch_up_to(Instant::now())
+        !self.timers.is_empty() && self.catch_up_to(Instant::now())
     }
 
     #[inline(never)]
     fn catch_up_to(&mut self, now: Instant) -> bool {
         for _ in 0..DUE_AT_ONCE {
-            if let Some((key, event)) = self.agenda.due_event(now) {
+            if let Some((key, event)) = self.timers.due_event(now) {
                 self.note(key, event);
-            } else if let Some(item) = self.agenda.due_arrival(now) {
+            } else if let Some(item) = self.timers.due_arrival(now) {
                 self.len -= 1;
                 self.add(item);
             } else {
@@ -154,7 +154,7 @@ impl<Item> Waiting<Item> {
 
     #[inline]
     pub(super) fn set_alarm(&mut self, waker: &Waker) {
-        self.agenda.set_alarm(waker);
+        self.timers.set_alarm(waker);
     }
 
     /// Takes out the item that is next, to start or to be put back.
@@ -202,7 +202,7 @@ impl<Item> Waiting<Item> {
     pub(super) fn begin_gap(&mut self) {
         if let Some((key, gap)) = self.gap {
             self.gap = None;
-            self.agenda.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
+            self.timers.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
         }
     }
 
@@ -222,7 +222,7 @@ impl<Item> Waiting<Item> {
         keys.park(key, entry);
         self.len += 1;
         keys.note(key, Event::BackOff);
-        self.agenda.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
+        self.timers.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
     }
 
     #[inline(always)]
@@ -244,6 +244,6 @@ impl<Item> Waiting<Item> {
         let parked = self.keys.iter_mut().flat_map(Keys::drain);
         let mut all = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()).chain(parked));
         all.sort_unstable_by_key(|entry| entry.position);
-        all.into_iter().map(|entry| entry.item).chain(self.agenda.drain_arrivals()).collect()
+        all.into_iter().map(|entry| entry.item).chain(self.timers.drain_arrivals()).collect()
     }
 }

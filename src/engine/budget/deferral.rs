@@ -12,7 +12,7 @@ use super::{HANDOVERS, coop};
 /// Starts, polls and handovers after which tokio's timers and sockets are due.
 const WORK_PER_DEFERRAL: u64 = 256;
 /// Loans in a row, after which there is a pause.
-const LOANS: u16 = 32;
+const FRESH_BUDGETS: u16 = 32;
 /// Yields in that pause. No window gives as many items in a row, so two windows in one `select`
 /// come to yield together, and the task cannot live on loans for ever.
 const PAUSE: u16 = HANDOVERS as u16 + 1;
@@ -92,8 +92,8 @@ impl Deferral {
             self.in_vain = 0;
             return false;
         }
-        let needs_loan = awaited && self.in_vain < LOANS;
-        self.in_vain = (self.in_vain + u16::from(awaited)) % (LOANS + PAUSE);
-        needs_loan
+        let needs_fresh_budget = awaited && self.in_vain < FRESH_BUDGETS;
+        self.in_vain = (self.in_vain + u16::from(awaited)) % (FRESH_BUDGETS + PAUSE);
+        needs_fresh_budget
     }
 }

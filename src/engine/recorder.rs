@@ -1,18 +1,18 @@
-//! What a monitored window tells its [`Board`]: when it is polled, its counts, and why it waits.
+//! What a monitored window tells its [`Shared`]: when it is polled, its counts, and why it waits.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::errand::Errand;
 use super::jobs::WakeQueue;
-use super::source::{Chore, Hooks};
+use super::poll_mode::PollMode;
+use super::source::{Phase, SourceHooks};
 use super::{Engine, Order};
 use crate::clock::Instant;
-use crate::monitor::{Board, Bottleneck, Counts, Phase};
+use crate::monitor::{AfterPoll, Bottleneck, Shared, Snapshot};
 
-pub(super) struct Watch {
-    board: Arc<Board>,
+pub(super) struct Recorder {
+    shared: Arc<Shared>,
     /// Tells the board of a wake, and then the task.
     waker: Waker,
     /// When the poll under way began. It goes on through several errands.
@@ -33,11 +33,11 @@ struct Started {
     at: Instant,
 }
 
-impl Watch {
-    pub(super) fn begin(&mut self, errand: Errand) {
+impl Recorder {
+    pub(super) fn begin(&mut self, mode: PollMode) {
         // Stepping aside is no poll, and can come without one.
-        if self.polled_at.is_none() && !matches!(errand, Errand::Chore(Chore::Leave { .. })) {
-            self.polled_at = Some(self.board.begin_poll());
+        if self.polled_at.is_none() && !matches!(mode, PollMode::Phase(Phase::StepAside { .. })) {
+            self.polled_at = Some(self.shared.begin_poll());
         }
     }
 
@@ -73,22 +73,22 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for Recorder {
     fn drop(&mut self) {
-        self.board.window_is_gone();
+        self.shared.window_is_gone();
     }
 }
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// The board that this window's monitors share. Jobs that run already count as starting now.
-    pub(crate) fn board(&mut self) -> Arc<Board> {
-        if let Some(watch) = &self.watch {
-            return Arc::clone(&watch.board);
+    pub(crate) fn monitor_state(&mut self) -> Arc<Shared> {
+        if let Some(recorder) = &self.recorder {
+            return Arc::clone(&recorder.shared);
         }
-        let board = Arc::new(Board::new(self.is_terminated()));
-        let watch = self.watch.insert(Box::new(Watch {
-            board: Arc::clone(&board),
-            waker: Waker::from(Arc::clone(&board)),
+        let shared = Arc::new(Shared::new(self.is_terminated()));
+        let recorder = self.recorder.insert(Box::new(Recorder {
+            shared: Arc::clone(&shared),
+            waker: Waker::from(Arc::clone(&shared)),
             polled_at: None,
             sleeper: None,
             jobs: VecDeque::new(),
@@ -97,67 +97,71 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         }));
         let mut running = Vec::from_iter(self.slots.running());
         running.sort_unstable();
-        running.into_iter().for_each(|(position, slot)| watch.started(slot, position));
+        running.into_iter().for_each(|(position, slot)| recorder.started(slot, position));
         self.controls.detour_every_poll();
-        self.hear_the_source();
+        self.track_source_wakes();
         self.publish_counts();
-        board
+        shared
     }
 
     /// For a change outside a poll.
     pub(crate) fn publish_counts(&mut self) {
-        if let Some((counts, watch)) = self.counts() {
-            watch.board.update(counts, None, None);
+        if let Some((counts, recorder)) = self.counts() {
+            recorder.shared.update(counts, None, None);
         }
     }
 
     #[inline(always)]
-    fn counts(&mut self) -> Option<(Counts, &mut Watch)> {
-        self.watch.as_ref()?;
+    fn counts(&mut self) -> Option<(Snapshot, &mut Recorder)> {
+        self.recorder.as_ref()?;
         let (report, held) = (self.report(), self.delivery.outputs());
-        let watch = self.watch.as_deref_mut()?;
-        let oldest = watch.oldest(|slot| self.slots.position(slot).is_some());
-        Some((Counts { report, held, oldest }, watch))
+        let recorder = self.recorder.as_deref_mut()?;
+        let oldest = recorder.oldest(|slot| self.slots.position(slot).is_some());
+        Some((Snapshot { report, held, oldest }, recorder))
     }
 }
 
-impl<St: Hooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
+impl<St: SourceHooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// After an errand.
     #[inline(never)]
-    pub(super) fn publish(&mut self, errand: Errand) {
-        let is_kept_turning = errand != Errand::Answer || self.controls.driver.is_some();
+    pub(super) fn publish(&mut self, mode: PollMode) {
+        let is_kept_turning = mode != PollMode::Next || self.controls.driver.is_some();
         // Between a look and its refill, the source has not been asked what it makes of the news.
-        let has_asked = !matches!(errand, Errand::Chore(Chore::Look { .. } | Chore::Leave { .. }));
+        let has_asked =
+            !matches!(mode, PollMode::Phase(Phase::PollWoken { .. } | Phase::StepAside { .. }));
         let cause = has_asked.then(|| self.cause(is_kept_turning));
-        let goes_on = !self.pace.has_panicked()
-            && matches!(errand, Errand::Turn | Errand::Chore(Chore::Look { .. } | Chore::Refill));
+        let goes_on = !self.budget.has_panicked()
+            && matches!(
+                mode,
+                PollMode::Turn | PollMode::Phase(Phase::PollWoken { .. } | Phase::Fill)
+            );
         let is_terminated = self.is_terminated();
-        let Some((counts, watch)) = self.counts() else { return };
-        let phase = match watch.sleeper.take() {
-            _ if is_terminated => Some(Phase::Over),
-            Some(task) => Some(Phase::Asleep(task)),
-            None => (!goes_on).then_some(Phase::Unattended),
+        let Some((counts, recorder)) = self.counts() else { return };
+        let after = match recorder.sleeper.take() {
+            _ if is_terminated => Some(AfterPoll::Over),
+            Some(task) => Some(AfterPoll::Asleep(task)),
+            None => (!goes_on).then_some(AfterPoll::Unattended),
         };
-        if phase.is_some() {
-            watch.polled_at = None;
+        if after.is_some() {
+            recorder.polled_at = None;
         }
-        watch.board.update(counts, cause, phase);
+        recorder.shared.update(counts, cause, after);
     }
 
     /// Why the last fill stopped. The engine knows of its own room, and the rest is the source's
     /// answer. Outputs are the consumer's fault only if it lets the window turn without taking them.
     fn cause(&self, is_kept_turning: bool) -> Bottleneck {
         let has_outputs =
-            self.delivery.has_output() || self.delivery.handed > self.ledger.received();
-        let (cause, is_due_to_outputs) = if !self.feed.is_live() {
-            (Bottleneck::LastJobs, self.ledger.running() == 0)
-        } else if !self.ledger.has_free_slot() {
+            self.delivery.has_output() || self.delivery.handed > self.counters.received();
+        let (cause, is_due_to_outputs) = if !self.source.is_live() {
+            (Bottleneck::LastJobs, self.counters.running() == 0)
+        } else if !self.counters.has_free_slot() {
             (Bottleneck::Slots, false)
-        } else if !self.ledger.has_room() {
+        } else if !self.counters.has_room() {
             let is_ordered = self.delivery.order == Order::Source;
             (if is_ordered { Bottleneck::Order } else { Bottleneck::Slots }, has_outputs)
         } else {
-            match self.feed.ask(St::obstacle).unwrap_or(Bottleneck::Source) {
+            match self.source.ask(St::obstacle).unwrap_or(Bottleneck::Source) {
                 Bottleneck::Consumer => (Bottleneck::Memory, true),
                 cause => (cause, cause == Bottleneck::Order && has_outputs),
             }

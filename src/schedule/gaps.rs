@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 /// The default wants none.
 #[derive(Default)]
-pub(super) struct Wanted {
+pub(super) struct GapsToFill {
     /// No position from this one on is wanted, whatever else happens.
     cutoff: u64,
     /// The positions that have an outcome or may get one. Of those that have, the last is enough.
@@ -13,7 +13,7 @@ pub(super) struct Wanted {
     waiting: BTreeSet<u64>,
 }
 
-impl Wanted {
+impl GapsToFill {
     pub(super) fn new(
         taken: impl Iterator<Item = u64>,
         waiting: impl Iterator<Item = u64>,

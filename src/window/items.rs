@@ -124,7 +124,7 @@ on_both!(
                 "`retry_when` is called twice, and a window has one such rule: call it once, \
                  with a closure that tries both, as in `first(output).or_else(|| second(output))`"
             );
-            self.engine.feed.with(|source| source.policy().keep_clones());
+            self.engine.source.with(|source| source.policy().keep_clones());
             self
         }
 
@@ -151,7 +151,7 @@ on_both!(
         /// [pass `source.by_ref()`](crate::recipes#stop-and-resume). So is what a channel still holds.
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
-            self.engine.feed.with(|source| source.policy().take_waiting()).unwrap_or_default()
+            self.engine.source.with(|source| source.policy().take_waiting()).unwrap_or_default()
         }
     }
 );
@@ -190,7 +190,7 @@ fn feed<St, Item, F, Fut, Out, Id, V, const TRY: bool>(
         "this batch has run to its end, so the item could never start: push before `next()` \
          gives `None`, or schedule a source that stays open, such as `stream::pending()`"
     );
-    engine.feed.with(|source| add(source.policy()));
+    engine.source.with(|source| add(source.policy()));
     engine.publish_counts();
-    engine.rouse();
+    engine.wake_task();
 }

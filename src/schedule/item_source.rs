@@ -5,14 +5,14 @@ use std::task::{Context, Poll};
 
 use futures_core::Stream;
 
-use crate::engine::source::{Chore, Tended};
+use crate::engine::source::{Phase, Progress};
 
-pub(crate) trait Intake {
+pub(crate) trait ItemSource {
     type Item;
 
     const HAS_STAGES: bool = false;
 
-    /// Earlier stages give only what they have ready. [`Chore::Refill`] makes them work.
+    /// Earlier stages give only what they have ready. [`Phase::Fill`] makes them work.
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>>;
 
     /// Like `size_hint`.
@@ -24,17 +24,21 @@ pub(crate) trait Intake {
     }
 
     /// Also gives the work that the earlier stages have done.
-    fn tend(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Chore) -> (Tended, u64) {
-        (Tended::Quiet, 0)
+    fn poll_upstream(
+        self: Pin<&mut Self>,
+        _cx: &mut Context<'_>,
+        _chore: Phase,
+    ) -> (Progress, u64) {
+        (Progress::Idle, 0)
     }
 
-    /// After [`Tended::Broken`]: the error.
+    /// After [`Progress::Failed`]: the error.
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
         None
     }
 }
 
-impl<St: Stream> Intake for St {
+impl<St: Stream> ItemSource for St {
     type Item = St::Item;
 
     #[inline(always)]

@@ -5,14 +5,16 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::waiting::Entry;
-use super::{Intake, Schedule};
+use super::{ItemSource, Schedule};
 use crate::TryJob;
-use crate::engine::source::{Chore, Closing, Hooks, Offer, Room, Source, Supply, Tended};
+use crate::engine::source::{
+    Closing, JobSource, Offer, Phase, Progress, Room, SourceHooks, Supply,
+};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::nesting::{self, Inside, Role};
 
-impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY> {
-    const LEAVES_GAPS: bool = true;
+impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fut, TRY> {
+    const HOLDS_ITEMS: bool = true;
 
     type InTurn = Inside;
 
@@ -88,7 +90,7 @@ impl<St, Item, F, Fut, const TRY: bool> Hooks for Schedule<St, Item, F, Fut, TRY
 }
 
 /// All in which `schedule` and `try_schedule` differ.
-pub(crate) trait Form<Pulled> {
+pub(crate) trait ItemForm<Pulled> {
     type Item;
     type Make;
     type Job;
@@ -99,7 +101,7 @@ pub(crate) trait Form<Pulled> {
     fn make(job: &mut Self::Make, item: Self::Item) -> Self::Job;
 }
 
-impl<St, Item, F: FnMut(Item) -> Fut, Fut> Form<Item> for Schedule<St, Item, F, Fut, false> {
+impl<St, Item, F: FnMut(Item) -> Fut, Fut> ItemForm<Item> for Schedule<St, Item, F, Fut, false> {
     type Item = Item;
     type Make = F;
     type Job = Fut;
@@ -115,7 +117,7 @@ impl<St, Item, F: FnMut(Item) -> Fut, Fut> Form<Item> for Schedule<St, Item, F, 
     }
 }
 
-impl<St, Item, F: FnMut(Item) -> Fut, Fut, E> Form<Result<Item, E>>
+impl<St, Item, F: FnMut(Item) -> Fut, Fut, E> ItemForm<Result<Item, E>>
     for Schedule<St, Item, F, TryJob<Fut, E>, true>
 {
     type Item = Item;
@@ -133,9 +135,9 @@ impl<St, Item, F: FnMut(Item) -> Fut, Fut, E> Form<Result<Item, E>>
     }
 }
 
-impl<St: Intake, Item, F, Fut, const TRY: bool> Source for Schedule<St, Item, F, Fut, TRY>
+impl<St: ItemSource, Item, F, Fut, const TRY: bool> JobSource for Schedule<St, Item, F, Fut, TRY>
 where
-    Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+    Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
 {
     type Job = Fut;
 
@@ -189,25 +191,25 @@ where
     }
 
     #[inline(always)]
-    fn tend(self: Pin<&mut Self>, cx: &mut Context<'_>, chore: Chore) -> Tended {
+    fn poll_upstream(self: Pin<&mut Self>, cx: &mut Context<'_>, phase: Phase) -> Progress {
         let mut this = self.project();
-        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Tended::Quiet };
+        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Progress::Idle };
         // Only these two chores poll anything, and only they are sure to come inside a turn.
-        let is_in_turn = matches!(chore, Chore::Look { .. } | Chore::Refill);
+        let is_in_turn = matches!(phase, Phase::PollWoken { .. } | Phase::Fill);
         let claims = if is_in_turn { this.policy.claims() } else { &[] };
         nesting::set_role(claims, Role::Tending);
-        let (tended, work) = intake.tend(cx, chore);
+        let (progress, work) = intake.poll_upstream(cx, phase);
         nesting::set_role(claims, Role::Jobs);
         *this.earlier_work = work.max(*this.earlier_work);
-        if chore == Chore::Refill
+        if phase == Phase::Fill
             && this.intake.as_ref().as_pin_ref().is_some_and(|it| it.has_ended())
         {
             this.intake.set(None);
         }
-        tended
+        progress
     }
 
-    fn take_breakdown(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
+    fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
         while this.policy.waiting.catch_up() {}
         let job = Self::sort(this.intake.as_pin_mut()?.take_error()?).err()?;
@@ -225,8 +227,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         next: &mut Option<Entry<Item>>,
     ) -> Option<Offer<Fut>>
     where
-        St: Intake,
-        Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+        St: ItemSource,
+        Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
     {
         match self.as_mut().pull(cx) {
             Poll::Ready(Some(Ok(item))) if self.policy.is_bare => {
@@ -238,12 +240,12 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
                 next.is_none().then_some(Offer::Again)
             }
             Poll::Ready(pulled) => Some(self.keep(pulled)),
-            Poll::Pending if St::HAS_STAGES => match self.as_mut().tend(cx, Chore::Refill) {
-                Tended::Stirred => Some(Offer::Again),
-                Tended::Broken => Some(Offer::Nothing),
+            Poll::Pending if St::HAS_STAGES => match self.as_mut().poll_upstream(cx, Phase::Fill) {
+                Progress::Changed => Some(Offer::Again),
+                Progress::Failed => Some(Offer::Nothing),
                 // The next turn can take more, and a higher item may be among that.
-                Tended::Busy if self.policy.has_priority() => Some(Offer::Nothing),
-                Tended::Quiet | Tended::Busy => None,
+                Progress::Incomplete if self.policy.has_priority() => Some(Offer::Nothing),
+                Progress::Idle | Progress::Incomplete => None,
             },
             Poll::Pending => None,
         }
@@ -253,8 +255,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[inline(always)]
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Item, Fut>>>
     where
-        St: Intake,
-        Self: Form<St::Item, Item = Item, Job = Fut>,
+        St: ItemSource,
+        Self: ItemForm<St::Item, Item = Item, Job = Fut>,
     {
         let mut this = self.project();
         let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Poll::Pending };
@@ -271,8 +273,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[inline(always)]
     fn make_job(self: Pin<&mut Self>, position: u64, item: Item) -> Offer<Fut>
     where
-        St: Intake,
-        Self: Form<St::Item, Item = Item, Make = F, Job = Fut>,
+        St: ItemSource,
+        Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
     {
         let job = self.project().job.as_mut().expect("kept while an item may start");
         Offer::Job { position, job: Self::make(job, item) }

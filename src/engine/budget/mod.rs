@@ -1,4 +1,4 @@
-//! How much one turn may do, and when and how the window yields. [`Pace`] keeps the counts for that.
+//! How much one turn may do, and when and how the window yields. [`TurnBudget`] keeps the counts for that.
 
 #[cfg_attr(not(feature = "tokio"), path = "no_coop.rs")]
 pub(super) mod coop;
@@ -21,7 +21,7 @@ const STARTS: u32 = 1024;
 const PILE: usize = 256;
 
 /// *Progress*, below, is the count of handovers, with an allowance for the work of earlier stages.
-pub(super) struct Pace {
+pub(super) struct TurnBudget {
     last_turn: LastTurn,
     /// The progress at which the window must yield.
     yield_at: u64,
@@ -54,11 +54,11 @@ enum LastTurn {
 }
 
 /// How a turn begins.
-pub(super) enum Opening {
+pub(super) enum TurnStart {
     Usual,
-    /// Its starts come from [`Pace::starts_after_cut`].
+    /// Its starts come from [`TurnBudget::starts_after_cut`].
     AfterCut,
-    /// The same, and it has to ask [`Pace::needs_loan`].
+    /// The same, and it has to ask [`TurnBudget::needs_fresh_budget`].
     Unusual {
         has_panicked: bool,
         is_starved: bool,
@@ -76,7 +76,7 @@ pub(super) struct Repolls {
     idle: u32,
 }
 
-impl Pace {
+impl TurnBudget {
     pub(super) fn new() -> Self {
         Self {
             last_turn: LastTurn::Never,
@@ -109,11 +109,11 @@ impl Pace {
     }
 
     #[inline(always)]
-    pub(super) fn begin_turn(&mut self) -> Opening {
+    pub(super) fn begin_turn(&mut self) -> TurnStart {
         match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
-            LastTurn::Complete | LastTurn::Never => Opening::Usual,
-            LastTurn::CutShort => Opening::AfterCut,
-            last => Opening::Unusual {
+            LastTurn::Complete | LastTurn::Never => TurnStart::Usual,
+            LastTurn::CutShort => TurnStart::AfterCut,
+            last => TurnStart::Unusual {
                 has_panicked: last == LastTurn::UnderWay,
                 is_starved: last == LastTurn::StartsStarved,
             },
@@ -129,7 +129,7 @@ impl Pace {
     }
 
     #[inline]
-    pub(super) fn needs_loan(&mut self, task: TaskId) -> bool {
+    pub(super) fn needs_fresh_budget(&mut self, task: TaskId) -> bool {
         self.deferral.resume(task)
     }
 
@@ -218,11 +218,11 @@ impl Starts {
 
 /// What one part of a poll has left of tokio's budget for the next. Busy jobs can take the whole of
 /// it every time, and must not starve what comes after them.
-pub(crate) struct Leftover {
+pub(crate) struct BudgetLeft {
     is_taken: bool,
 }
 
-impl Leftover {
+impl BudgetLeft {
     #[inline(always)]
     pub(super) fn after<T>(first: impl FnOnce() -> T) -> (T, Self) {
         let had_budget = coop::has_budget();
@@ -231,6 +231,6 @@ impl Leftover {
 
     #[inline(always)]
     pub(crate) fn run<T>(self, next: impl FnOnce() -> T) -> T {
-        if self.is_taken { coop::on_loan(next) } else { next() }
+        if self.is_taken { coop::with_fresh_budget(next) } else { next() }
     }
 }

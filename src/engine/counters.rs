@@ -3,7 +3,7 @@
 //! Counts have 64 bits on every target, so they never wrap. Their differences count jobs that are
 //! in memory, so those fit a `usize`.
 
-pub(crate) struct Ledger {
+pub(crate) struct Counters {
     limit: usize,
     backlog: usize,
     /// `limit + backlog`, saturating.
@@ -20,11 +20,11 @@ pub(crate) struct Ledger {
     pub(super) peak_outstanding: usize,
 }
 
-impl Ledger {
+impl Counters {
     #[inline]
     #[track_caller]
     pub(super) fn new(limit: usize, backlog: usize) -> Self {
-        let mut ledger = Self {
+        let mut counters = Self {
             limit,
             backlog,
             most_outstanding: 0,
@@ -36,8 +36,8 @@ impl Ledger {
             unheard: 0,
             peak_outstanding: 0,
         };
-        ledger.set_limit(limit);
-        ledger
+        counters.set_limit(limit);
+        counters
     }
 
     pub(crate) fn limit(&self) -> usize {

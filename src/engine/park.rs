@@ -2,27 +2,27 @@
 
 use std::task::{Context, Waker};
 
-use super::source::{Chore, Source, Tended};
+use super::source::{JobSource, Phase, Progress};
 use super::{Engine, View};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
-    St: Source<Job = Fut>,
+    St: JobSource<Job = Fut>,
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
     /// Ends a poll of this stage and those before it. `Stirred` if stepping aside gave up a wake.
     #[inline(always)]
-    pub(super) fn leave(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> Tended {
-        let stood = !keeps_place && self.feed.tell(St::step_aside) == Some(true);
-        let earlier = self.feed.tend(cx, Chore::Leave { keeps_place });
-        if stood { Tended::Stirred } else { earlier }
+    pub(super) fn leave(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> Progress {
+        let stood = !keeps_place && self.source.tell(St::step_aside) == Some(true);
+        let earlier = self.source.poll_upstream(cx, Phase::StepAside { keeps_place });
+        if stood { Progress::Changed } else { earlier }
     }
 
     /// Makes sure that the task is woken when there is more to do.
     #[inline(always)]
     pub(super) fn wait(&mut self, cx: &mut Context<'_>, task: &Waker) {
-        self.pace.yielded(self.progress());
+        self.budget.yielded(self.progress());
         if !self.sleep(cx, task) {
             self.wake_soon(task);
         }
@@ -30,30 +30,30 @@ where
 
     #[inline(never)]
     fn wake_soon(&mut self, task: &Waker) {
-        self.pace.wake_soon(task, self.controls.task(task), self.work_done());
+        self.budget.wake_soon(task, self.controls.task(task), self.work_done());
     }
 
     /// Has the next wake passed on to `task`. Returns false if there is more to do already.
     #[inline(always)]
     pub(super) fn sleep(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
-        self.feed.tell(St::yielded);
-        self.feed.tend(cx, Chore::Rest) < Tended::Busy
-            && self.pace.is_complete()
-            && match &mut self.watch {
+        self.source.tell(St::yielded);
+        self.source.poll_upstream(cx, Phase::Park) < Progress::Incomplete
+            && self.budget.is_complete()
+            && match &mut self.recorder {
                 None => self.wakes.sleep(task),
-                Some(watch) => watch.sleep(&mut self.wakes, task),
+                Some(recorder) => recorder.sleep(&mut self.wakes, task),
             }
     }
 
     /// The starts, polls and handovers of this stage and those before it.
     #[inline(always)]
     pub(super) fn work_done(&self) -> u64 {
-        self.ledger.started + self.pace.polls() + self.delivery.handed + self.earlier_work()
+        self.counters.started + self.budget.polls() + self.delivery.handed + self.earlier_work()
     }
 
     #[inline(always)]
     pub(super) fn earlier_work(&self) -> u64 {
-        self.feed.ask(St::earlier_work).unwrap_or(0)
+        self.source.ask(St::earlier_work).unwrap_or(0)
     }
 
     #[inline(always)]

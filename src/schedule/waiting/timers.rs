@@ -8,7 +8,7 @@ use crate::clock::{Alarm, Instant};
 use crate::schedule::id::Id;
 
 /// Two heaps, so that the end of a gap takes no room for an item.
-pub(super) struct Agenda<Item> {
+pub(super) struct Timers<Item> {
     arrivals: Heap<Timed<Item>>,
     events: Heap<Timed<(Id, Event)>>,
     added: u64,
@@ -36,7 +36,7 @@ fn take_due<T>(heap: &mut Heap<Timed<T>>, now: Instant) -> Option<T> {
     heap.pop().map(|timed| timed.1)
 }
 
-impl<Item> Agenda<Item> {
+impl<Item> Timers<Item> {
     pub(super) fn new() -> Self {
         Self { arrivals: Heap::new(), events: Heap::new(), added: 0, alarm: Alarm::default() }
     }

@@ -7,7 +7,7 @@ pub(crate) fn has_budget() -> bool {
     true
 }
 
-pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
+pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
     poll()
 }
 

@@ -3,9 +3,9 @@
 use std::pin::Pin;
 use std::task::Context;
 
-use super::source::{Chore, Closing, Hooks, Offer, Room, Source, Supply, Tended};
+use super::source::{Closing, JobSource, Offer, Phase, Progress, Room, SourceHooks, Supply};
 
-pub(crate) struct Feed<St> {
+pub(crate) struct OwnedSource<St> {
     /// Dropped as soon as it is of no more use. `supply` says whether it can give a job.
     source: Option<Pin<Box<St>>>,
     supply: Supply,
@@ -13,9 +13,9 @@ pub(crate) struct Feed<St> {
 }
 
 /// Copies the stock of the source, also when a call into it panics.
-struct Recount<'a, St: Hooks>(&'a mut Feed<St>);
+struct Recount<'a, St: SourceHooks>(&'a mut OwnedSource<St>);
 
-impl<St: Hooks> Drop for Recount<'_, St> {
+impl<St: SourceHooks> Drop for Recount<'_, St> {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(stock) = self.0.ask(St::stock).flatten() {
@@ -25,15 +25,18 @@ impl<St: Hooks> Drop for Recount<'_, St> {
 }
 
 /// Closes the source when it is dropped, so that a destructor which panics first cannot prevent it.
-pub(super) struct Closer<'a, St: Hooks>(pub(super) &'a mut Feed<St>, pub(super) Closing<'a>);
+pub(super) struct Closer<'a, St: SourceHooks>(
+    pub(super) &'a mut OwnedSource<St>,
+    pub(super) Closing<'a>,
+);
 
-impl<St: Hooks> Drop for Closer<'_, St> {
+impl<St: SourceHooks> Drop for Closer<'_, St> {
     fn drop(&mut self) {
         self.0.close(self.1);
     }
 }
 
-impl<St> Feed<St> {
+impl<St> OwnedSource<St> {
     pub(super) fn new(source: St) -> Self {
         Self { source: Some(Box::pin(source)), supply: Supply::Live, waiting: 0 }
     }
@@ -69,7 +72,7 @@ impl<St> Feed<St> {
     }
 }
 
-impl<St: Hooks> Feed<St> {
+impl<St: SourceHooks> OwnedSource<St> {
     /// For any other call.
     #[inline(always)]
     pub(crate) fn with<T>(&mut self, call: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
@@ -88,7 +91,7 @@ impl<St: Hooks> Feed<St> {
     }
 }
 
-impl<St: Source> Feed<St> {
+impl<St: JobSource> OwnedSource<St> {
     #[inline(always)]
     pub(super) fn offer(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
         // A source that gives no stock is live for as long as it is there.
@@ -116,15 +119,15 @@ impl<St: Source> Feed<St> {
     }
 
     #[inline(always)]
-    pub(super) fn tend(&mut self, cx: &mut Context<'_>, chore: Chore) -> Tended {
+    pub(super) fn poll_upstream(&mut self, cx: &mut Context<'_>, phase: Phase) -> Progress {
         let Some(source) = self.source.as_mut().filter(|_| St::HAS_STAGES) else {
-            return Tended::Quiet;
+            return Progress::Idle;
         };
-        let tended = source.as_mut().tend(cx, chore);
+        let progress = source.as_mut().poll_upstream(cx, phase);
         // Only a refill can show that the earlier stages have ended.
-        if chore == Chore::Refill {
+        if phase == Phase::Fill {
             drop(Recount(self));
         }
-        tended
+        progress
     }
 }

@@ -14,7 +14,7 @@ use std::task::Waker;
 
 use self::memory::Memory;
 use self::weights::Weights;
-use super::Measure;
+use super::ItemFn;
 use super::by_slot::BySlot;
 use super::id::Id;
 use super::waiting::Entry;
@@ -23,9 +23,9 @@ use crate::monitor::Bottleneck;
 use crate::shared_limit::{Claim, Place};
 use crate::{SharedLimit, steps};
 
-pub(super) struct Gates<Item> {
+pub(super) struct Limits<Item> {
     /// Each with the index of the shared limit that it is for, or with none for memory.
-    scales: Vec<(Option<usize>, Measure<Item, usize>)>,
+    weighers: Vec<(Option<usize>, ItemFn<Item, usize>)>,
     pub(super) accounts: Accounts,
 }
 
@@ -41,31 +41,31 @@ pub(super) struct Accounts {
     held: BySlot<Id>,
 }
 
-impl<Item> Gates<Item> {
+impl<Item> Limits<Item> {
     pub(super) fn new() -> Self {
-        Self { scales: Vec::new(), accounts: Accounts::default() }
+        Self { weighers: Vec::new(), accounts: Accounts::default() }
     }
 
     #[track_caller]
-    pub(super) fn set_memory(&mut self, max: usize, scale: Measure<Item, usize>) {
+    pub(super) fn set_memory(&mut self, max: usize, weigher: ItemFn<Item, usize>) {
         assert!(
             self.accounts.memory.replace(Memory::new(max)).is_none(),
             "`limit_memory` is called twice, and a window has one memory account: \
              call it once, with the sum of the weights"
         );
-        self.scales.push((None, scale));
+        self.weighers.push((None, weigher));
     }
 
     /// With no scale, every item weighs 1.
     #[track_caller]
-    pub(super) fn add_share(&mut self, limit: &SharedLimit, scale: Option<Measure<Item, usize>>) {
+    pub(super) fn add_share(&mut self, limit: &SharedLimit, weigher: Option<ItemFn<Item, usize>>) {
         let Accounts { claims, weights, .. } = &mut self.accounts;
         assert!(
             claims.iter().all(|claim| claim.limit.id() != limit.id()),
             "this shared limit is named twice, so a job could wait for itself: \
              name it once, with the sum of the weights"
         );
-        self.scales.extend(scale.map(|scale| (Some(claims.len()), scale)));
+        self.weighers.extend(weigher.map(|weigher| (Some(claims.len()), weigher)));
         claims.push(Claim { limit: limit.clone(), weight: 1 });
         weights.limits = claims.len();
     }
@@ -88,9 +88,9 @@ impl<Item> Gates<Item> {
     #[inline(always)]
     fn weigh(&mut self, item: &Item) -> Id {
         let row = self.accounts.weights.new_row();
-        for (limit, scale) in &mut self.scales {
+        for (limit, weigher) in &mut self.weighers {
             let (shared, in_memory) = self.accounts.weights.row(row);
-            *limit.map_or(in_memory, |limit| &mut shared[limit]) = scale.get()(item);
+            *limit.map_or(in_memory, |limit| &mut shared[limit]) = weigher.get()(item);
         }
         row
     }

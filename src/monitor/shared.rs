@@ -16,9 +16,9 @@ use crate::clock::{Clock, Instant};
 use crate::sync::{Mutex, lock};
 
 /// It is also the waker that the window sleeps on, so that it knows when the window is woken.
-pub(crate) struct Board(Mutex<State>);
+pub(crate) struct Shared(Mutex<State>);
 
-pub(crate) struct Counts {
+pub(crate) struct Snapshot {
     pub(crate) report: Report,
     pub(crate) held: usize,
     /// The position and start of the running job that started first.
@@ -26,7 +26,7 @@ pub(crate) struct Counts {
 }
 
 /// What follows a poll.
-pub(crate) enum Phase {
+pub(crate) enum AfterPoll {
     /// The window has nothing to do until this task is woken.
     Asleep(Waker),
     /// The window has work, and waits to be polled.
@@ -35,7 +35,7 @@ pub(crate) enum Phase {
 }
 
 struct State {
-    counts: Counts,
+    counts: Snapshot,
     attention: Attention,
     /// Why the window last stopped starting jobs.
     cause: Option<Bottleneck>,
@@ -89,10 +89,10 @@ impl State {
     }
 }
 
-impl Board {
+impl Shared {
     pub(crate) fn new(is_over: bool) -> Self {
         Self(Mutex::new(State {
-            counts: Counts { report: Report::BLANK, held: 0, oldest: None },
+            counts: Snapshot { report: Report::BLANK, held: 0, oldest: None },
             attention: if is_over { Attention::Over } else { Attention::Unattended },
             cause: None,
             task: None,
@@ -116,18 +116,23 @@ impl Board {
         now
     }
 
-    /// A `cause` or `phase` of `None` stays as it is.
+    /// A `cause` or `after` of `None` stays as it is.
     #[inline]
-    pub(crate) fn update(&self, counts: Counts, cause: Option<Bottleneck>, phase: Option<Phase>) {
+    pub(crate) fn update(
+        &self,
+        counts: Snapshot,
+        cause: Option<Bottleneck>,
+        after: Option<AfterPoll>,
+    ) {
         let mut state = lock(&self.0);
         state.counts = counts;
         // The time inside the first poll goes to the cause that it finds.
         state.cause = state.cause.or(cause);
-        let (attention, mut task) = match phase {
-            Some(Phase::Asleep(task)) if state.is_woken => (Attention::Unattended, Some(task)),
-            Some(Phase::Asleep(task)) => (Attention::Asleep, Some(task)),
-            Some(Phase::Unattended) => (Attention::Unattended, None),
-            Some(Phase::Over) => (Attention::Over, None),
+        let (attention, mut task) = match after {
+            Some(AfterPoll::Asleep(task)) if state.is_woken => (Attention::Unattended, Some(task)),
+            Some(AfterPoll::Asleep(task)) => (Attention::Asleep, Some(task)),
+            Some(AfterPoll::Unattended) => (Attention::Unattended, None),
+            Some(AfterPoll::Over) => (Attention::Over, None),
             None => (state.attention, None),
         };
         // Outside a poll, this thread may not be in the window's runtime.
@@ -147,7 +152,7 @@ impl Board {
     pub(crate) fn window_is_gone(&self) {
         let mut state = lock(&self.0);
         state.change(Clock::now, |state| state.attend(Attention::Over));
-        let Counts { report, held, oldest } = &mut state.counts;
+        let Snapshot { report, held, oldest } = &mut state.counts;
         report.cancelled += std::mem::take(&mut report.running) as u64;
         (*held, *oldest) = (0, None);
         let _gone = (state.task.take(), std::mem::take(&mut state.clock));
@@ -173,7 +178,7 @@ impl Board {
     }
 }
 
-impl Wake for Board {
+impl Wake for Shared {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }

@@ -32,9 +32,9 @@ use tokio::task::coop::{self, RestoreOnPending};
 
 // Neither has a destructor, so both can be used while the thread ends.
 thread_local! {
-    static IS_ON_LOAN: Cell<bool> = const { Cell::new(false) };
+    static IS_FRESH_BUDGET: Cell<bool> = const { Cell::new(false) };
     /// A unit that was taken from a full budget. Giving it back is a refill, by fact 2.
-    static VOUCHER: Cell<Option<ManuallyDrop<RestoreOnPending>>> = const { Cell::new(None) };
+    static SAVED_UNIT: Cell<Option<ManuallyDrop<RestoreOnPending>>> = const { Cell::new(None) };
 }
 
 #[inline]
@@ -44,18 +44,18 @@ pub(crate) fn has_budget() -> bool {
 
 /// Runs `poll` on a fresh budget of its own, and leaves the task's as it is.
 #[inline(never)]
-pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
-    struct Repay(bool);
+pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
 
-    impl Drop for Repay {
+    impl Drop for Restore {
         fn drop(&mut self) {
-            IS_ON_LOAN.set(self.0);
+            IS_FRESH_BUDGET.set(self.0);
         }
     }
 
     // `unconstrained` is here for fact 3.
     let loan = coop::unconstrained(async {
-        let _repay = Repay(IS_ON_LOAN.replace(true));
+        let _restore = Restore(IS_FRESH_BUDGET.replace(true));
         refill();
         poll()
     });
@@ -63,16 +63,16 @@ pub(crate) fn on_loan<T>(poll: impl FnOnce() -> T) -> T {
 }
 
 fn refill() {
-    let voucher = VOUCHER.take().map(ManuallyDrop::into_inner);
-    if let Some(voucher) = voucher.or_else(|| in_new_task(|_| take_unit())) {
-        drop(voucher);
-        VOUCHER.set(take_unit().map(ManuallyDrop::new));
+    let saved = SAVED_UNIT.take().map(ManuallyDrop::into_inner);
+    if let Some(saved) = saved.or_else(|| in_new_task(|_| take_unit())) {
+        drop(saved);
+        SAVED_UNIT.set(take_unit().map(ManuallyDrop::new));
     }
 }
 
 /// How much is left of the budget that tokio gave this task. `None` if there is no such budget.
 pub(super) fn level() -> Option<u8> {
-    (!IS_ON_LOAN.get() && Handle::try_current().is_ok()).then(count_units)?
+    (!IS_FRESH_BUDGET.get() && Handle::try_current().is_ok()).then(count_units)?
 }
 
 fn count_units() -> Option<u8> {

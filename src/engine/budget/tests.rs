@@ -35,8 +35,8 @@ async fn a_loan_is_finite_and_leaves_the_budget_as_it_was() {
     spend(100);
     let before = level();
     for _ in 0..3 {
-        assert!(on_loan(count_units).is_some_and(|units| units > 100));
-        on_loan(|| spend(100));
+        assert!(with_fresh_budget(count_units).is_some_and(|units| units > 100));
+        with_fresh_budget(|| spend(100));
         assert_eq!(level(), before);
     }
 }
