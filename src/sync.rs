@@ -15,7 +15,7 @@ pub(crate) use {
 };
 
 /// Ignores poison: whatever is under a lock here is in order before any call that may panic.
-#[inline(always)]
+#[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

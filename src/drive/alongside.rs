@@ -50,7 +50,7 @@ macro_rules! impls {
                 let poll = this.window.turn_alongside(cx).run(|| this.work.poll(cx));
                 match poll {
                     Poll::Ready(_) => this.window.step_aside(),
-                    Poll::Pending => this.window.wait_alongside(cx),
+                    Poll::Pending => this.window.park_alongside(cx),
                 }
                 poll
             }

@@ -80,7 +80,7 @@ impl<S: AnyWindow> Link<'_, S> {
             LastUse::Handover => _ = self.turn(task),
             LastUse::Turn => {}
         }
-        self.on_relay(task, |window, cx| window.wait_alongside(cx));
+        self.on_relay(task, |window, cx| window.park_alongside(cx));
     }
 
     #[inline]

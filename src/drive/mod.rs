@@ -1,5 +1,5 @@
 //! Three ways to keep a window turning while nobody reads it: beside one future, under any consumer,
-//! or as a [`stage`] of a pipeline. All of them send the window on errands, and spawn nothing.
+//! or as a [`stage`] of a pipeline. All of them poll the window with a mode, and spawn nothing.
 
 mod alongside;
 mod driven;

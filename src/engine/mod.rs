@@ -1,7 +1,7 @@
 //! The one state machine behind every adapter: its state and settings.
 //!
-//! [`turn`] moves it forward, [`output`] answers the consumer, and [`stop`] is what a trigger does to
-//! it. Jobs come through the seam in [`source`].
+//! [`turn`] moves it forward, [`output`] is what the consumer gets, and [`stop`] is what a trigger does
+//! to it. Jobs come from a [`JobSource`].
 //!
 //! # Invariants
 //!
@@ -10,7 +10,7 @@
 //! 2. Every job that has started is counted as finished, cancelled or retried, or has its ticket in
 //!    `slots`. This holds whenever foreign code runs, since that may panic.
 //! 3. Jobs come from `feed` alone, and only while its supply is live.
-//! 4. With the supply done and nothing running the batch is *settled*: `delivery` holds all that is
+//! 4. With the supply done and nothing running *the jobs are over*: `delivery` holds all that is
 //!    left to hand over, and only a panic can still change `end`.
 //! 5. No field names an associated type, and no struct has bounds. Otherwise the compiler cannot
 //!    prove a window of borrowing jobs `Send` inside an `async` block.
@@ -19,6 +19,7 @@ mod budget;
 mod counters;
 #[cfg(all(test, not(inflight_loom)))]
 mod far_positions;
+mod fill;
 mod jobs;
 mod output;
 mod owned_source;
@@ -27,6 +28,7 @@ mod phases;
 mod poll_mode;
 mod recorder;
 pub(crate) mod source;
+pub(crate) mod stages;
 mod stop;
 mod turn;
 
@@ -40,6 +42,7 @@ use self::jobs::{Slots, WakeFlag, WakeQueue};
 use self::output::Delivery;
 pub(crate) use self::output::{EveryJob, Order, Outputs, View};
 use self::owned_source::OwnedSource;
+pub(crate) use self::phases::Phase;
 pub(crate) use self::poll_mode::{AnyWindow, Controls};
 use self::recorder::Recorder;
 use self::source::{JobSource, Supply};
@@ -63,7 +66,7 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     pub(crate) counters: Counters,
     budget: TurnBudget,
     pub(crate) controls: Controls,
-    /// If it is set, errands poll the source with this waker, and so every wake comes by `wakes`.
+    /// If it is set, a poll with a mode polls the source with this waker, and so every wake comes by `wakes`.
     source_waker: Option<Waker>,
     recorder: Option<Box<Recorder>>,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
@@ -76,7 +79,7 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
 impl<St, Fut, Out, Id, V> Unpin for Engine<St, Fut, Out, Id, V> {}
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub(crate) fn new(source: St, view: V, order: Order, limit: usize, backlog: usize) -> Self {
         Self {

@@ -1,9 +1,9 @@
-//! The engine's side of the seam: it owns the source, and knows its state without any bounds.
+//! The engine's source, and a copy of its state that can be read without any bounds.
 
 use std::pin::Pin;
 use std::task::Context;
 
-use super::source::{Closing, JobSource, Offer, Phase, Progress, Room, SourceHooks, Supply};
+use super::source::{Closing, JobSource, Offer, Room, SourceHooks, Supply};
 
 pub(crate) struct OwnedSource<St> {
     /// Dropped as soon as it is of no more use. `supply` says whether it can give a job.
@@ -12,14 +12,14 @@ pub(crate) struct OwnedSource<St> {
     waiting: usize,
 }
 
-/// Copies the stock of the source, also when a call into it panics.
+/// Copies the state of the source, also when a call into it panics.
 struct Recount<'a, St: SourceHooks>(&'a mut OwnedSource<St>);
 
 impl<St: SourceHooks> Drop for Recount<'_, St> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
-        if let Some(stock) = self.0.ask(St::stock).flatten() {
-            (self.0.supply, self.0.waiting) = stock;
+        if let Some(state) = self.0.ask(St::state).flatten() {
+            (self.0.supply, self.0.waiting) = state;
         }
     }
 }
@@ -46,7 +46,7 @@ impl<St> OwnedSource<St> {
         self.supply
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_live(&self) -> bool {
         self.supply == Supply::Live
     }
@@ -55,13 +55,13 @@ impl<St> OwnedSource<St> {
         self.waiting
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn ask<T>(&self, question: impl FnOnce(&St) -> T) -> Option<T> {
         self.source.as_deref().map(question)
     }
 
-    /// For a call that leaves the stock as it is.
-    #[inline(always)]
+    /// For a call that leaves the state as it is.
+    #[inline]
     pub(super) fn tell<T>(&mut self, hook: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
         self.source.as_mut().map(|source| hook(source.as_mut()))
     }
@@ -74,12 +74,12 @@ impl<St> OwnedSource<St> {
 
 impl<St: SourceHooks> OwnedSource<St> {
     /// For any other call.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn with<T>(&mut self, call: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
         Recount(self).0.tell(call)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_turn(&mut self) -> Option<St::InTurn> {
         Some(self.source.as_mut()?.as_mut().begin_turn())
     }
@@ -92,12 +92,8 @@ impl<St: SourceHooks> OwnedSource<St> {
 }
 
 impl<St: JobSource> OwnedSource<St> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn offer(&mut self, cx: &mut Context<'_>, room: Room) -> Offer<St::Job> {
-        // A source that gives no stock is live for as long as it is there.
-        if self.ask(St::stock).flatten().is_some() && !self.is_live() {
-            return Offer::Nothing;
-        }
         let offer = match &mut Recount(self).0.source {
             Some(source) => source.as_mut().offer(cx, room),
             None => Offer::Nothing,
@@ -110,24 +106,11 @@ impl<St: JobSource> OwnedSource<St> {
         self.note(offer.unwrap_or(Offer::Nothing))
     }
 
-    #[inline(always)]
+    #[inline]
     fn note(&mut self, offer: Offer<St::Job>) -> Offer<St::Job> {
         if matches!(offer, Offer::Ended) {
             self.end();
         }
         offer
-    }
-
-    #[inline(always)]
-    pub(super) fn poll_upstream(&mut self, cx: &mut Context<'_>, phase: Phase) -> Progress {
-        let Some(source) = self.source.as_mut().filter(|_| St::HAS_STAGES) else {
-            return Progress::Idle;
-        };
-        let progress = source.as_mut().poll_upstream(cx, phase);
-        // Only a refill can show that the earlier stages have ended.
-        if phase == Phase::Fill {
-            drop(Recount(self));
-        }
-        progress
     }
 }

@@ -1,8 +1,9 @@
-//! How a poll ends: the window steps aside, sleeps or yields. The work that it has done decides the last.
+//! How a poll ends: the window steps aside, parks or yields. The work that it has done decides the last.
 
 use std::task::{Context, Waker};
 
-use super::source::{JobSource, Phase, Progress};
+use super::source::JobSource;
+use super::stages::SteppedAside;
 use super::{Engine, View};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
@@ -11,19 +12,29 @@ where
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
-    /// Ends a poll of this stage and those before it. `Stirred` if stepping aside gave up a wake.
-    #[inline(always)]
-    pub(super) fn leave(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> Progress {
-        let stood = !keeps_place && self.source.tell(St::step_aside) == Some(true);
-        let earlier = self.source.poll_upstream(cx, Phase::StepAside { keeps_place });
-        if stood { Progress::Changed } else { earlier }
+    /// Ends a poll that does not return `Pending`, for this stage and those before it.
+    #[inline]
+    pub(super) fn step_aside(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> SteppedAside {
+        let is_monitored = self.recorder.is_some();
+        let step_aside = |mut source: std::pin::Pin<&mut St>| {
+            let own = if !keeps_place && source.as_mut().leave_lines() {
+                SteppedAside::LeftLine
+            } else if source.has_shared_limits() {
+                SteppedAside::Done
+            } else {
+                SteppedAside::Needless
+            };
+            own.max(source.step_aside(cx, keeps_place))
+        };
+        let of_source = self.source.tell(step_aside).unwrap_or(SteppedAside::Needless);
+        if is_monitored { of_source.max(SteppedAside::Done) } else { of_source }
     }
 
-    /// Makes sure that the task is woken when there is more to do.
-    #[inline(always)]
-    pub(super) fn wait(&mut self, cx: &mut Context<'_>, task: &Waker) {
+    /// Ends a poll that returns `Pending`: makes sure that the task is woken when there is more to do.
+    #[inline]
+    pub(super) fn park_or_yield(&mut self, cx: &mut Context<'_>, task: &Waker) {
         self.budget.yielded(self.progress());
-        if !self.sleep(cx, task) {
+        if !self.park(cx, task) {
             self.wake_soon(task);
         }
     }
@@ -34,10 +45,10 @@ where
     }
 
     /// Has the next wake passed on to `task`. Returns false if there is more to do already.
-    #[inline(always)]
-    pub(super) fn sleep(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
+    #[inline]
+    pub(super) fn park(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
         self.source.tell(St::yielded);
-        self.source.poll_upstream(cx, Phase::Park) < Progress::Incomplete
+        self.source.tell(|stages| stages.park(cx)) != Some(false)
             && self.budget.is_complete()
             && match &mut self.recorder {
                 None => self.wakes.sleep(task),
@@ -46,23 +57,23 @@ where
     }
 
     /// The starts, polls and handovers of this stage and those before it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn work_done(&self) -> u64 {
         self.counters.started + self.budget.polls() + self.delivery.handed + self.earlier_work()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn earlier_work(&self) -> u64 {
-        self.source.ask(St::earlier_work).unwrap_or(0)
+        self.source.ask(St::work_done).unwrap_or(0)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn progress(&self) -> u64 {
         self.progress_with(self.earlier_work())
     }
 
     /// A job that is ready at once is two units of work, and one handover.
-    #[inline(always)]
+    #[inline]
     pub(super) fn progress_with(&self, earlier_work: u64) -> u64 {
         self.delivery.handed + earlier_work / 2
     }

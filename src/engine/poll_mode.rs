@@ -1,8 +1,8 @@
 //! The one way to keep a window turning without reading it: for `alongside`, a drive or a later stage.
 //!
-//! This goes through the window's own `poll_next`, with an errand set. Then `Window: Stream` is all
+//! This goes through the window's own `poll_next`, with a mode set. Then `Window: Stream` is all
 //! that generic code has to know in order to use any of them. It could not name any other bound,
-//! since the seam is private. The polls of a monitored window take the same detour, so a plain
+//! since `JobSource` is private. The polls of a monitored window take the same detour, so a plain
 //! window pays one branch for all of it.
 
 use std::pin::Pin;
@@ -12,7 +12,9 @@ use futures_core::Stream;
 
 use super::budget::{BudgetLeft, TaskId};
 use super::jobs::WakeFlag;
-use super::source::{JobSource, Phase, Progress};
+use super::phases::{Phase, Replies};
+use super::source::JobSource;
+use super::turn::Plan;
 use super::{Engine, View};
 
 #[derive(Default)]
@@ -20,8 +22,7 @@ pub(crate) struct Controls {
     mode: Option<PollMode>,
     /// The task behind the window's waker, if a drive keeps the window turning for it.
     pub(crate) driver: Option<TaskId>,
-    /// What came of the last chore, and the work done by then.
-    reply: (Progress, u64),
+    pub(super) replies: Replies,
 }
 
 /// What the next poll does.
@@ -37,7 +38,7 @@ pub(crate) enum PollMode {
 }
 
 impl Controls {
-    #[inline(always)]
+    #[inline]
     pub(super) fn has_mode(&self) -> bool {
         self.mode.is_some()
     }
@@ -63,7 +64,7 @@ pub(crate) trait AnyWindow: Stream + Unpin {
         BudgetLeft::after(|| self.run(PollMode::Turn, cx)).1
     }
 
-    fn wait_alongside(&mut self, cx: &mut Context<'_>) {
+    fn park_alongside(&mut self, cx: &mut Context<'_>) {
         self.run(PollMode::Park, cx);
     }
 
@@ -75,30 +76,29 @@ pub(crate) trait AnyWindow: Stream + Unpin {
         );
     }
 
-    /// Also gives the work that this stage and those before it have done.
-    #[inline(always)]
-    fn poll_phase(&mut self, phase: Phase, cx: &mut Context<'_>) -> (Progress, u64) {
+    #[inline]
+    fn poll_phase(&mut self, phase: Phase, cx: &mut Context<'_>) -> &Replies {
         self.run(PollMode::Phase(phase), cx);
-        self.controls().reply
+        &self.controls().replies
     }
 
-    #[inline(always)]
+    #[inline]
     fn run(&mut self, mode: PollMode, cx: &mut Context<'_>) {
         self.controls().mode = Some(mode);
         _ = Pin::new(self).poll_next(cx);
     }
 }
 
-/// An errand under way. It tidies up when it is dropped, so also after a panic.
+/// A poll with a mode. It tidies up when it is dropped, so also after a panic.
 struct ModeGuard<'a, St: JobSource, Fut, Out, Id, V> {
     engine: &'a mut Engine<St, Fut, Out, Id, V>,
     mode: PollMode,
-    /// The engine's, which cannot lend it and be changed at once.
+    /// Taken out of the engine, which cannot lend it and be changed at once.
     flag_waker: Option<Waker>,
 }
 
 impl<'a, St: JobSource, Fut, Out, Id, V> ModeGuard<'a, St, Fut, Out, Id, V> {
-    #[inline(always)]
+    #[inline]
     fn begin(engine: &'a mut Engine<St, Fut, Out, Id, V>, mode: PollMode) -> Self {
         engine.controls.mode = None;
         if let Some(recorder) = &mut engine.recorder {
@@ -110,7 +110,7 @@ impl<'a, St: JobSource, Fut, Out, Id, V> ModeGuard<'a, St, Fut, Out, Id, V> {
 }
 
 impl<St: JobSource, Fut, Out, Id, V> Drop for ModeGuard<'_, St, Fut, Out, Id, V> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         std::mem::swap(&mut self.engine.source_waker, &mut self.flag_waker);
         if self.engine.recorder.is_some() {
@@ -125,11 +125,11 @@ where
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
-    #[inline(always)]
+    #[inline]
     pub(super) fn poll_in_mode(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
         match self.controls.mode {
-            Some(PollMode::Phase(phase)) => self.run_phase(phase, cx.waker()),
-            Some(mode) => return self.run_whole(mode, cx.waker()),
+            Some(PollMode::Phase(phase)) => self.poll_phase(phase, cx.waker()),
+            Some(mode) => return self.poll_whole(mode, cx.waker()),
             None => {}
         }
         Poll::Pending
@@ -137,7 +137,7 @@ where
 
     #[cold]
     #[inline(never)]
-    fn run_whole(&mut self, mode: PollMode, task: &Waker) -> Poll<Option<V::Item>> {
+    fn poll_whole(&mut self, mode: PollMode, task: &Waker) -> Poll<Option<V::Item>> {
         let ModeGuard { engine, flag_waker, .. } = &mut ModeGuard::begin(self, mode);
         let cx = &mut Context::from_waker(flag_waker.as_ref().unwrap_or(task));
         if mode != PollMode::Park {
@@ -146,18 +146,18 @@ where
         }
         match mode {
             PollMode::Next => return engine.poll_item(cx, task),
-            PollMode::Turn => engine.turn(cx, task, false),
+            PollMode::Turn => engine.turn(cx, task, Plan::NO_HANDOVER),
             _ if engine.jobs_are_over() => {}
-            _ => engine.wait(cx, task),
+            _ => engine.park_or_yield(cx, task),
         }
         Poll::Pending
     }
 
     #[inline(never)]
-    fn run_phase(&mut self, phase: Phase, task: &Waker) {
+    fn poll_phase(&mut self, phase: Phase, task: &Waker) {
         let ModeGuard { engine, flag_waker, .. } =
             &mut ModeGuard::begin(self, PollMode::Phase(phase));
         let cx = &mut Context::from_waker(flag_waker.as_ref().unwrap_or(task));
-        engine.controls.reply = (engine.do_phase(phase, cx, task), engine.work_done());
+        engine.run_phase(phase, cx, task);
     }
 }

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::jobs::WakeQueue;
+use super::phases::Phase;
 use super::poll_mode::PollMode;
-use super::source::{Phase, SourceHooks};
+use super::source::SourceHooks;
 use super::{Engine, Order};
 use crate::clock::Instant;
 use crate::monitor::{AfterPoll, Bottleneck, Shared, Snapshot};
 
 pub(super) struct Recorder {
     shared: Arc<Shared>,
-    /// Tells the board of a wake, and then the task.
+    /// Tells the monitors of a wake, and then the task.
     waker: Waker,
-    /// When the poll under way began. It goes on through several errands.
+    /// When the poll under way began. It goes on through several modes.
     polled_at: Option<Instant>,
-    /// The task that the window has gone to sleep on, in this errand.
+    /// The task that the window has gone to sleep on, in this mode.
     sleeper: Option<Waker>,
     /// In the order of their starts: every running job, and some that are over.
     jobs: VecDeque<Started>,
@@ -80,7 +81,7 @@ impl Drop for Recorder {
 }
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
-    /// The board that this window's monitors share. Jobs that run already count as starting now.
+    /// The state that this window's monitors share. Jobs that run already count as starting now.
     pub(crate) fn monitor_state(&mut self) -> Arc<Shared> {
         if let Some(recorder) = &self.recorder {
             return Arc::clone(&recorder.shared);
@@ -111,7 +112,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn counts(&mut self) -> Option<(Snapshot, &mut Recorder)> {
         self.recorder.as_ref()?;
         let (report, held) = (self.report(), self.delivery.outputs());
@@ -122,11 +123,11 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
 }
 
 impl<St: SourceHooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
-    /// After an errand.
+    /// After each poll in a mode.
     #[inline(never)]
     pub(super) fn publish(&mut self, mode: PollMode) {
         let is_kept_turning = mode != PollMode::Next || self.controls.driver.is_some();
-        // Between a look and its refill, the source has not been asked what it makes of the news.
+        // Between `PollWoken` and `Fill`, the source has not been asked what it makes of the news.
         let has_asked =
             !matches!(mode, PollMode::Phase(Phase::PollWoken { .. } | Phase::StepAside { .. }));
         let cause = has_asked.then(|| self.cause(is_kept_turning));

@@ -1,7 +1,7 @@
-//! The seam between the engine and whatever gives it jobs.
+//! What the engine asks of whatever gives it jobs, and what it tells it.
 //!
-//! The engine asks for the next job, and tells what became of it. Why an item has to wait
-//! is only a name that it passes on to a monitor. A plain stream holds no items, so its hooks are empty and compile to nothing.
+//! The engine asks for the next job, and tells what became of it. Why an item has to wait is only a
+//! name that it passes on to a monitor. A plain stream holds no items, so its hooks compile to nothing.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -9,14 +9,12 @@ use std::time::Duration;
 
 use futures_core::Stream;
 
+use super::stages::Stages;
 use crate::monitor::Bottleneck;
 
 /// Where a window's jobs come from.
-pub(crate) trait JobSource: SourceHooks {
+pub(crate) trait JobSource: SourceHooks + Stages {
     type Job;
-
-    /// Whether earlier stages feed it. If not, it is given no chores.
-    const HAS_STAGES: bool = false;
 
     /// Called only while the supply is live and a slot is free. A job is polled at once.
     fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
@@ -27,12 +25,7 @@ pub(crate) trait JobSource: SourceHooks {
     /// If all that is left is a stream which says that it is empty, polls it once to make sure.
     fn confirm_end(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
 
-    /// Passes a chore on to the earlier stages.
-    fn poll_upstream(self: Pin<&mut Self>, _cx: &mut Context<'_>, _chore: Phase) -> Progress {
-        Progress::Idle
-    }
-
-    /// After [`Progress::Failed`]: the error as a job that fails at once, and its position. There is
+    /// After an earlier stage has failed: its error as a job that fails at once, and its position. There is
     /// none if the cause was a panic.
     fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Self::Job)> {
         None
@@ -42,14 +35,14 @@ pub(crate) trait JobSource: SourceHooks {
 /// What the engine and a source that holds items tell each other. Apart from [`JobSource`], so that it
 /// needs no bounds on the stream or the jobs.
 pub(crate) trait SourceHooks {
-    /// Whether a position can start after a later one, or never.
+    /// Whether items wait in it, so that a position can start after a later one, or never.
     const HOLDS_ITEMS: bool = false;
 
     /// Lives for as long as a turn.
     type InTurn: Default;
 
     /// Its supply, and how many items wait in it. A source that is live until it ends need not say.
-    fn stock(&self) -> Option<(Supply, usize)> {
+    fn state(&self) -> Option<(Supply, usize)> {
         None
     }
 
@@ -58,9 +51,9 @@ pub(crate) trait SourceHooks {
         Bottleneck::Source
     }
 
-    /// The starts, polls and handovers of earlier stages.
-    fn earlier_work(&self) -> u64 {
-        0
+    /// Whether [`Self::leave_lines`] can ever have anything to do.
+    fn has_shared_limits(&self) -> bool {
+        false
     }
 
     fn begin_turn(self: Pin<&mut Self>) -> Self::InTurn {
@@ -87,7 +80,7 @@ pub(crate) trait SourceHooks {
 
     /// The window cannot start a job just now, or will not be polled for a while. Returns whether
     /// that gives up a wake, which only another offer brings back.
-    fn step_aside(self: Pin<&mut Self>) -> bool {
+    fn leave_lines(self: Pin<&mut Self>) -> bool {
         false
     }
 
@@ -152,32 +145,6 @@ pub(crate) enum Offer<Job> {
     Ended,
 }
 
-/// A part of a turn. The stages of a pipeline take one turn together, part by part.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
-    /// Look at the signals, and perhaps poll the woken jobs.
-    PollWoken { makes_pass: bool },
-    /// Release what was taken, and fill the window.
-    Fill,
-    /// Have the next wake passed on.
-    Park,
-    /// The poll ends with no rest. Step aside, unless a drive will soon be back.
-    StepAside { keeps_place: bool },
-}
-
-/// What came of a chore. Of two stages, the greater counts.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Progress {
-    #[default]
-    Idle,
-    /// Something has changed, so that it is worth asking for a job again.
-    Changed,
-    /// The chore is not done: it takes another turn.
-    Incomplete,
-    /// A stage has ended by a failure, a cancel or a deadline.
-    Failed,
-}
-
 /// What a trigger leaves of the batch.
 #[derive(Clone, Copy)]
 pub(crate) struct Closing<'a> {
@@ -206,7 +173,7 @@ impl<St: Stream> SourceHooks for St {
 impl<St: Stream> JobSource for St {
     type Job = St::Item;
 
-    #[inline(always)]
+    #[inline]
     fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<St::Item> {
         match self.poll_next(cx) {
             // Each item of a stream starts as it comes, so as many came before it as have started.

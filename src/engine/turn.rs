@@ -1,16 +1,15 @@
-//! One turn: look at the signals, make a pass over the woken jobs, fill the window.
+//! One turn, in two halves: [`Engine::poll_woken`] polls the signals and the woken jobs, and
+//! [`Engine::fill`] starts new ones. An earlier stage takes the same halves as two phases.
 //!
 //! Most turns follow a complete one and start one job. That path is inlined, and the rest is kept
 //! out of line.
 
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
 use super::budget::{BudgetLeft, Starts, TurnStart, coop};
-use super::jobs::Ticket;
-use super::source::{JobSource, Offer, Phase, Progress, Room};
-use super::stop::Verdict;
-use super::{Engine, Order, View};
+use super::source::JobSource;
+use super::stages::Woken;
+use super::{Engine, View};
 
 /// A pass polls the jobs that were woken before it began. It can take several turns.
 #[derive(Default)]
@@ -21,6 +20,38 @@ pub(super) struct Pass {
     pub(super) began: Option<u64>,
 }
 
+/// What one turn is to do.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// False only if the last turn's jobs left no budget for starts, which then go first.
+    pub(super) polls_own_jobs: bool,
+    pub(super) polls_earlier_jobs: bool,
+    pub(super) starts: Starts,
+    /// Whether the consumer gets an output after it, if there is one.
+    pub(super) hands_over: bool,
+}
+
+impl Plan {
+    pub(super) const BEFORE_HANDOVER: Self = Self { hands_over: true, ..Self::NO_HANDOVER };
+    pub(super) const NO_HANDOVER: Self = Self {
+        polls_own_jobs: true,
+        polls_earlier_jobs: true,
+        starts: Starts::FULL,
+        hands_over: false,
+    };
+}
+
+/// What came of the first half of a turn.
+pub(super) struct Polled {
+    /// Whether every woken job has been polled, here and in the earlier stages.
+    pub(super) is_complete: bool,
+    /// Whether this window had woken jobs.
+    pub(super) made_pass: bool,
+    pub(super) earlier: Woken,
+    /// What the earlier stages have left of tokio's budget.
+    budget: BudgetLeft,
+}
+
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
     St: JobSource<Job = Fut>,
@@ -29,100 +60,82 @@ where
 {
     /// The source is polled with `cx`. `task` is the waker that the window itself is polled with.
     #[inline(always)]
-    pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, hands_over: bool) {
+    pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, mut plan: Plan) {
         let _in_turn = self.source.begin_turn();
-        let starts = match self.budget.begin_turn() {
-            TurnStart::Usual => Starts::FULL,
-            TurnStart::AfterCut => self.starts_after_cut(hands_over),
-            TurnStart::Unusual { has_panicked, is_starved } => {
-                if has_panicked {
-                    self.end_after_panic();
-                }
-                return self.resume(cx, task, is_starved, hands_over);
-            }
-        };
-        self.work(cx, starts, false, hands_over);
+        match self.budget.begin_turn() {
+            TurnStart::Usual => {}
+            TurnStart::AfterCut => plan.starts = self.starts_after_cut(plan),
+            start => return self.resume(cx, task, plan, start),
+        }
+        self.both_halves(cx, plan);
     }
 
-    #[inline(always)]
-    fn starts_after_cut(&self, hands_over: bool) -> Starts {
-        let waiting =
-            if hands_over && self.delivery.has_output() { self.delivery.len() } else { 0 };
-        self.budget.starts_after_cut(waiting, self.progress())
-    }
-
+    /// The turn after a yield to tokio, or after a panic.
     #[inline(never)]
-    fn resume(&mut self, cx: &mut Context<'_>, task: &Waker, is_starved: bool, hands_over: bool) {
-        let starts = self.starts_after_cut(hands_over);
+    fn resume(&mut self, cx: &mut Context<'_>, task: &Waker, mut plan: Plan, start: TurnStart) {
+        if start == TurnStart::AfterPanic {
+            self.end_after_panic();
+        } else if start == TurnStart::AfterStarvedStarts {
+            plan.polls_own_jobs = !self.pass_is_enough();
+            plan.polls_earlier_jobs = !self.pass_is_fresh();
+        }
+        plan.starts = self.starts_after_cut(plan);
         let needs_fresh_budget = self.budget.needs_fresh_budget(self.controls.task(task));
-        let work: &mut dyn FnMut() = &mut || self.work(cx, starts, is_starved, hands_over);
-        if needs_fresh_budget { coop::with_fresh_budget(work) } else { work() }
+        let turn: &mut dyn FnMut() = &mut || self.both_halves(cx, plan);
+        if needs_fresh_budget { coop::with_fresh_budget(turn) } else { turn() }
+    }
+
+    #[inline]
+    fn starts_after_cut(&self, plan: Plan) -> Starts {
+        let has_output = plan.hands_over && self.delivery.has_output();
+        let outputs = if has_output { self.delivery.len() } else { 0 };
+        self.budget.starts_after_cut(outputs, self.progress())
     }
 
     #[inline(always)]
-    fn work(&mut self, cx: &mut Context<'_>, starts: Starts, is_starved: bool, hands_over: bool) {
-        self.look_at_signals(cx);
-        let makes_pass = !is_starved || !self.pass_is_enough();
-        if !St::HAS_STAGES {
-            return self.pass_and_fill(cx, starts, makes_pass, hands_over);
+    fn both_halves(&mut self, cx: &mut Context<'_>, plan: Plan) {
+        let polled = self.poll_woken(cx, plan);
+        if !polled.is_complete {
+            return self.budget.cut_short();
         }
-        match self.look_upstream(cx, !(is_starved && self.pass_is_fresh())) {
-            (Progress::Incomplete, _) => self.budget.cut_short(),
-            (_, budget) => budget.run(|| self.pass_and_fill(cx, starts, makes_pass, hands_over)),
-        }
-    }
-
-    #[inline(always)]
-    fn pass_and_fill(
-        &mut self,
-        cx: &mut Context<'_>,
-        starts: Starts,
-        makes_pass: bool,
-        hands_over: bool,
-    ) {
-        let has_woken = makes_pass && self.has_woken();
-        if has_woken && !self.poll_woken(cx) {
-            self.budget.cut_short();
+        let is_filled = if St::HAS_STAGES {
+            polled.budget.run(|| self.fill(cx, plan))
         } else {
-            let is_filled = self.fill(cx, starts, hands_over);
-            self.poll_upstream(cx, Phase::Fill);
-            self.budget.end_turn(is_filled, has_woken);
+            self.fill(cx, plan)
+        };
+        self.budget.end_turn(is_filled, polled.made_pass);
+    }
+
+    /// Signals go from the last stage to the first, and jobs from the first to the last.
+    #[inline(always)]
+    pub(super) fn poll_woken(&mut self, cx: &mut Context<'_>, plan: Plan) -> Polled {
+        self.poll_signals(cx);
+        let (mut earlier, mut budget) = (Woken::Idle, BudgetLeft::SOME);
+        if St::HAS_STAGES {
+            // The earlier stages begin no pass while this one's is under way. Otherwise busy stages
+            // might never all be done in one turn.
+            let is_in_pass = !self.pass.slots.is_empty() && self.pass_is_fresh();
+            let polls_jobs = plan.polls_earlier_jobs && !is_in_pass;
+            let mut poll = || self.source.tell(|stages| stages.poll_woken(cx, polls_jobs));
+            (earlier, budget) = BudgetLeft::after(|| poll().unwrap_or(Woken::Idle));
+            match earlier {
+                Woken::Idle | Woken::Progress => {}
+                Woken::Incomplete => {
+                    return Polled { is_complete: false, made_pass: false, earlier, budget };
+                }
+                Woken::Failed => self.end_after_upstream_failure(cx),
+            }
         }
-    }
-
-    /// The passes of a pipeline come one after the other, so the earlier stages begin none while this
-    /// one's is under way. Otherwise busy stages might never all be done in one turn.
-    #[inline(always)]
-    pub(super) fn look_upstream(
-        &mut self,
-        cx: &mut Context<'_>,
-        makes_pass: bool,
-    ) -> (Progress, BudgetLeft) {
-        let makes_pass = makes_pass && (self.pass.slots.is_empty() || !self.pass_is_fresh());
-        BudgetLeft::after(
-            #[inline(always)]
-            || self.poll_upstream(cx, Phase::PollWoken { makes_pass }),
-        )
-    }
-
-    /// Has the earlier stages do a chore, and ends the batch if one of them has broken down.
-    #[inline(always)]
-    pub(super) fn poll_upstream(&mut self, cx: &mut Context<'_>, phase: Phase) -> Progress {
-        let progress = self.source.poll_upstream(cx, phase);
-        if progress == Progress::Failed {
-            self.end_after_upstream_failure(cx);
-        }
-        progress
-    }
-
-    #[inline(always)]
-    pub(super) fn has_woken(&self) -> bool {
-        self.wakes.has_woken() || !self.pass.slots.is_empty()
+        let made_pass =
+            plan.polls_own_jobs && (self.wakes.has_woken() || !self.pass.slots.is_empty());
+        let is_complete = !made_pass
+            || if St::HAS_STAGES { budget.run(|| self.make_pass(cx)) } else { self.make_pass(cx) };
+        Polled { is_complete, made_pass, earlier, budget }
     }
 
     /// Finishes the pass under way, or makes a new one. Returns false if the budget runs out first.
     #[inline(never)]
-    pub(super) fn poll_woken(&mut self, cx: &mut Context<'_>) -> bool {
+    fn make_pass(&mut self, cx: &mut Context<'_>) -> bool {
         let mut repolls = self.budget.repolls();
         loop {
             if self.pass.slots.is_empty() {
@@ -136,17 +149,17 @@ where
                 if let Poll::Ready((ticket, output)) = self.slots.poll(slot as usize) {
                     self.finish(slot as usize, ticket, output);
                 } else if self.budget.repoll_was_idle(&mut repolls) && self.rules.any() {
-                    self.try_again(slot as usize);
+                    self.poll_again_first(slot as usize);
                 }
             }
             if self.pass_is_enough() {
-                self.look_again(cx);
+                self.poll_signals_before_start(cx);
                 return true;
             }
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn begin_pass(&mut self) {
         self.slots.promote(self.budget.polls(), &self.wakes);
         // Both in one step, since growing by doubling shows in a short batch.
@@ -173,104 +186,8 @@ where
     /// Tokio's budget ran out inside this job, perhaps just short of its failure. So it is the
     /// first to get the next budget, ahead of any start.
     #[cold]
-    fn try_again(&mut self, slot: usize) {
+    pub(super) fn poll_again_first(&mut self, slot: usize) {
         self.pass.slots.push(slot as u32);
         self.budget.next_is_second_try();
-    }
-
-    /// Returns false if the budget runs out before the room does.
-    #[inline(always)]
-    pub(super) fn fill(
-        &mut self,
-        cx: &mut Context<'_>,
-        mut starts: Starts,
-        hands_over: bool,
-    ) -> bool {
-        while self.has_room() {
-            if !starts.spend() {
-                return !self.source.is_live();
-            }
-            let room = self.room(hands_over);
-            match self.source.offer(cx, room) {
-                Offer::Job { position, job } => self.start(position, job),
-                Offer::Again => {}
-                Offer::Nothing => return true,
-                Offer::Ended => self.counters.take_no_more(),
-            }
-            self.look_again(cx);
-        }
-        self.source.tell(St::step_aside);
-        true
-    }
-
-    #[inline(always)]
-    fn has_room(&self) -> bool {
-        // The outputs that fill an ordered window may all wait for an item that has not started.
-        let may_close_gap = St::HOLDS_ITEMS && self.delivery.order == Order::Source;
-        self.counters.has_room() || may_close_gap && self.counters.has_free_slot()
-    }
-
-    #[inline(always)]
-    pub(super) fn room(&self, hands_over: bool) -> Room {
-        Room {
-            slot: self.slots.next_free(),
-            started: self.counters.started,
-            outstanding: self.counters.outstanding(),
-            most_outstanding: self.counters.most_outstanding,
-            steps_aside: hands_over && self.controls.driver.is_none() && self.delivery.has_output(),
-            oldest: (self.delivery.order == Order::Source).then(|| self.counters.received()),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn start(&mut self, position: u64, mut job: Fut) {
-        let ticket = Ticket { position, id: self.view.label(&mut job, position) };
-        self.counters.count_start();
-        let slot = self.slots.next_free();
-        let poll = self.slots.start(job, ticket, &mut self.wakes);
-        self.source.tell(St::started);
-        if let Poll::Ready((ticket, output)) = poll {
-            return self.finish(slot, ticket, output);
-        }
-        if St::HOLDS_ITEMS {
-            self.slots.started_late(position, slot);
-        }
-        if let Some(recorder) = &mut self.recorder {
-            recorder.started(slot, position);
-        }
-        if self.rules.any() && !coop::has_budget() {
-            // That one poll must not count as a pass over the woken jobs.
-            self.pass.began = None;
-            self.try_again(slot);
-        }
-    }
-
-    /// Any job's poll can take long, or fire a signal, and the next start must not miss that.
-    #[inline(always)]
-    pub(super) fn look_again(&mut self, cx: &mut Context<'_>) {
-        if self.signals.is_some() && self.has_room() && self.source.is_live() {
-            self.look_at_signals(cx);
-        }
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, slot: usize, Ticket { position, id }: Ticket<Id>, output: Out) {
-        let place = self.delivery.place(position);
-        // A rule may panic, so the job is on the books first.
-        self.counters.ended += 1;
-        let output = self.delivery.put(place, (id, output));
-        match self.rules.judge(output, || self.source.ask(|source| source.tries(slot)).flatten()) {
-            Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
-            Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
-            None => {}
-        }
-        self.source.tell(|source| source.finished(slot, place));
-    }
-
-    #[cold]
-    fn retry(&mut self, slot: usize, place: u64, delay: Duration) {
-        let _output = self.delivery.remove(place);
-        self.counters.count_retried();
-        self.source.with(|source| source.retry(slot, delay));
     }
 }

@@ -1,6 +1,6 @@
 //! Every interleaving of a monitor with its window, checked by loom.
 //!
-//! The board stands between a wake and the task. A wake that it loses shows as a deadlock.
+//! The shared state stands between a wake and the task. A wake that it loses shows as a deadlock.
 
 use std::cell::Cell;
 use std::task::Poll;

@@ -9,7 +9,7 @@ impl<T> Default for BySlot<T> {
 }
 
 impl<T> BySlot<T> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn set(&mut self, slot: usize, value: T) {
         if slot >= self.0.len() {
             self.0.resize_with(slot + 1, || None);
@@ -22,7 +22,7 @@ impl<T> BySlot<T> {
         self.0.get(slot)?.as_ref()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn take(&mut self, slot: usize) -> Option<T> {
         self.0.get_mut(slot)?.take()
     }

@@ -5,14 +5,12 @@ use std::task::{Context, Poll};
 
 use futures_core::Stream;
 
-use crate::engine::source::{Phase, Progress};
+use crate::engine::stages::Stages;
 
-pub(crate) trait ItemSource {
+pub(crate) trait ItemSource: Stages {
     type Item;
 
-    const HAS_STAGES: bool = false;
-
-    /// Earlier stages give only what they have ready. [`Phase::Fill`] makes them work.
+    /// Earlier stages give only what they have ready. [`Stages::fill`] makes them work.
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>>;
 
     /// Like `size_hint`.
@@ -23,16 +21,7 @@ pub(crate) trait ItemSource {
         false
     }
 
-    /// Also gives the work that the earlier stages have done.
-    fn poll_upstream(
-        self: Pin<&mut Self>,
-        _cx: &mut Context<'_>,
-        _chore: Phase,
-    ) -> (Progress, u64) {
-        (Progress::Idle, 0)
-    }
-
-    /// After [`Progress::Failed`]: the error.
+    /// After an earlier stage has failed: its error.
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
         None
     }
@@ -41,7 +30,7 @@ pub(crate) trait ItemSource {
 impl<St: Stream> ItemSource for St {
     type Item = St::Item;
 
-    #[inline(always)]
+    #[inline]
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<St::Item>> {
         self.poll_next(cx)
     }

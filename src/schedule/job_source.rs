@@ -1,4 +1,4 @@
-//! A schedule as the engine's source: it pulls from its intake, and makes jobs, as its policy says.
+//! A schedule as the engine's source: it pulls from its source, and makes jobs, as its policy says.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -7,9 +7,8 @@ use std::time::Duration;
 use super::waiting::Entry;
 use super::{ItemSource, Schedule};
 use crate::TryJob;
-use crate::engine::source::{
-    Closing, JobSource, Offer, Phase, Progress, Room, SourceHooks, Supply,
-};
+use crate::engine::source::{Closing, JobSource, Offer, Room, SourceHooks, Supply};
+use crate::engine::stages::{Filled, Stages};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::nesting::{self, Inside, Role};
 
@@ -19,32 +18,32 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     type InTurn = Inside;
 
     #[inline]
-    fn stock(&self) -> Option<(Supply, usize)> {
+    fn state(&self) -> Option<(Supply, usize)> {
         let waiting = self.policy.waiting.len();
         let supply = match &self.policy.wanted {
             Some(wanted) if wanted.wants_any() => Supply::Live,
             Some(_) => Supply::Done,
-            None if self.intake.is_some() || waiting > 0 => Supply::Live,
+            None if self.source.is_some() || waiting > 0 => Supply::Live,
             None => Supply::Idle,
         };
         Some((supply, waiting))
     }
 
     fn obstacle(&self) -> Bottleneck {
-        self.policy.obstacle(self.intake.is_some())
+        self.policy.obstacle(self.source.is_some())
     }
 
     #[inline]
-    fn earlier_work(&self) -> u64 {
-        self.earlier_work
+    fn has_shared_limits(&self) -> bool {
+        !self.policy.claims().is_empty()
     }
 
-    #[inline(always)]
+    #[inline]
     fn begin_turn(self: Pin<&mut Self>) -> Inside {
         nesting::enter_turn(self.policy.claims())
     }
 
-    #[inline(always)]
+    #[inline]
     fn started(self: Pin<&mut Self>) {
         self.policy().waiting.begin_gap();
     }
@@ -58,7 +57,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
         self.policy().retry(slot, delay);
     }
 
-    #[inline(always)]
+    #[inline]
     fn finished(self: Pin<&mut Self>, slot: usize, place: u64) {
         self.policy().finished(slot, place);
     }
@@ -69,7 +68,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     }
 
     #[inline]
-    fn step_aside(self: Pin<&mut Self>) -> bool {
+    fn leave_lines(self: Pin<&mut Self>) -> bool {
         self.policy().step_aside()
     }
 
@@ -84,7 +83,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
         let may_start_more = this.policy.wanted.as_ref().is_some_and(|wanted| wanted.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);
-        this.intake.set(None);
+        this.source.set(None);
         true
     }
 }
@@ -106,12 +105,12 @@ impl<St, Item, F: FnMut(Item) -> Fut, Fut> ItemForm<Item> for Schedule<St, Item,
     type Make = F;
     type Job = Fut;
 
-    #[inline(always)]
+    #[inline]
     fn sort(item: Item) -> Result<Item, Fut> {
         Ok(item)
     }
 
-    #[inline(always)]
+    #[inline]
     fn make(job: &mut F, item: Item) -> Fut {
         job(item)
     }
@@ -124,12 +123,12 @@ impl<St, Item, F: FnMut(Item) -> Fut, Fut, E> ItemForm<Result<Item, E>>
     type Make = F;
     type Job = TryJob<Fut, E>;
 
-    #[inline(always)]
+    #[inline]
     fn sort(pulled: Result<Item, E>) -> Result<Item, Self::Job> {
         pulled.map_err(|error| TryJob::new(Err(error)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn make(job: &mut F, item: Item) -> Self::Job {
         TryJob::new(Ok(job(item)))
     }
@@ -141,10 +140,8 @@ where
 {
     type Job = Fut;
 
-    const HAS_STAGES: bool = St::HAS_STAGES;
-
     /// The window reads only if no item is next. With priorities it reads first, since any item may be.
-    #[inline(always)]
+    #[inline]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
         let policy = self.as_mut().policy();
         let (mut next, mut unread) = (None, None);
@@ -156,7 +153,7 @@ where
                 next = policy.waiting.take_next();
             }
         }
-        if next.is_none() && self.intake.is_some() {
+        if next.is_none() && self.source.is_some() {
             unread = self.policy.may_pull(room).err();
             if unread.is_none() {
                 if let Some(offer) = self.as_mut().read(cx, &mut next) {
@@ -176,13 +173,13 @@ where
 
     /// The consumer can always push more.
     fn jobs_left(&self) -> (usize, Option<usize>) {
-        let in_intake = self.intake.as_ref().map_or(0, |intake| intake.items_left().0);
-        (in_intake.saturating_add(self.policy.waiting.len()), None)
+        let in_source = self.source.as_ref().map_or(0, |source| source.items_left().0);
+        (in_source.saturating_add(self.policy.waiting.len()), None)
     }
 
     fn confirm_end(mut self: Pin<&mut Self>, cx: &mut Context<'_>, _: Room) -> Offer<Fut> {
-        let says_empty = |intake: &St| intake.items_left().1 == Some(0);
-        if self.policy.waiting.len() == 0 && self.intake.as_ref().is_some_and(says_empty) {
+        let says_empty = |source: &St| source.items_left().1 == Some(0);
+        if self.policy.waiting.len() == 0 && self.source.as_ref().is_some_and(says_empty) {
             if let Poll::Ready(pulled) = self.as_mut().pull(cx) {
                 return self.keep(pulled);
             }
@@ -190,37 +187,18 @@ where
         Offer::Nothing
     }
 
-    #[inline(always)]
-    fn poll_upstream(self: Pin<&mut Self>, cx: &mut Context<'_>, phase: Phase) -> Progress {
-        let mut this = self.project();
-        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Progress::Idle };
-        // Only these two chores poll anything, and only they are sure to come inside a turn.
-        let is_in_turn = matches!(phase, Phase::PollWoken { .. } | Phase::Fill);
-        let claims = if is_in_turn { this.policy.claims() } else { &[] };
-        nesting::set_role(claims, Role::Tending);
-        let (progress, work) = intake.poll_upstream(cx, phase);
-        nesting::set_role(claims, Role::Jobs);
-        *this.earlier_work = work.max(*this.earlier_work);
-        if phase == Phase::Fill
-            && this.intake.as_ref().as_pin_ref().is_some_and(|it| it.has_ended())
-        {
-            this.intake.set(None);
-        }
-        progress
-    }
-
     fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
         while this.policy.waiting.catch_up() {}
-        let job = Self::sort(this.intake.as_pin_mut()?.take_error()?).err()?;
+        let job = Self::sort(this.source.as_pin_mut()?.take_error()?).err()?;
         Some((this.policy.admit_freely(), job))
     }
 }
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
-    /// Asks the intake. That settles the offer, or sets `next` to an item that goes before all that wait,
+    /// Asks the source. That settles the offer, or sets `next` to an item that goes before all that wait,
     /// or gives nothing.
-    #[inline(always)]
+    #[inline]
     fn read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -240,37 +218,37 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
                 next.is_none().then_some(Offer::Again)
             }
             Poll::Ready(pulled) => Some(self.keep(pulled)),
-            Poll::Pending if St::HAS_STAGES => match self.as_mut().poll_upstream(cx, Phase::Fill) {
-                Progress::Changed => Some(Offer::Again),
-                Progress::Failed => Some(Offer::Nothing),
+            Poll::Pending if St::HAS_STAGES => match self.as_mut().fill(cx) {
+                Filled::Ready => Some(Offer::Again),
+                Filled::Failed => Some(Offer::Nothing),
                 // The next turn can take more, and a higher item may be among that.
-                Progress::Incomplete if self.policy.has_priority() => Some(Offer::Nothing),
-                Progress::Idle | Progress::Incomplete => None,
+                Filled::Incomplete if self.policy.has_priority() => Some(Offer::Nothing),
+                Filled::Empty | Filled::Incomplete => None,
             },
             Poll::Pending => None,
         }
     }
 
     /// Gives `None` once, and then `Pending` for good.
-    #[inline(always)]
+    #[inline]
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Item, Fut>>>
     where
         St: ItemSource,
         Self: ItemForm<St::Item, Item = Item, Job = Fut>,
     {
         let mut this = self.project();
-        let Some(intake) = this.intake.as_mut().as_pin_mut() else { return Poll::Pending };
+        let Some(source) = this.source.as_mut().as_pin_mut() else { return Poll::Pending };
         let claims = this.policy.claims();
         nesting::set_role(claims, Role::Source);
-        let pulled = intake.pull(cx);
+        let pulled = source.pull(cx);
         nesting::set_role(claims, Role::Jobs);
         if matches!(pulled, Poll::Ready(None)) {
-            this.intake.set(None);
+            this.source.set(None);
         }
         pulled.map(|pulled| pulled.map(Self::sort))
     }
 
-    #[inline(always)]
+    #[inline]
     fn make_job(self: Pin<&mut Self>, position: u64, item: Item) -> Offer<Fut>
     where
         St: ItemSource,

@@ -1,4 +1,4 @@
-//! `Schedule`, and the parts that it is made of: its [`intake`], where items are [`waiting`], and the
+//! `Schedule`, and the parts that it is made of: its [`item_source`], where items are [`waiting`], and the
 //! [`limits`] that they must pass. [`policy`] admits the next item, and [`job_source`] offers it to the engine.
 
 mod builder;
@@ -10,6 +10,7 @@ mod job_source;
 mod limits;
 mod policy;
 mod retries;
+mod stages;
 mod waiting;
 
 use std::fmt;
@@ -70,7 +71,7 @@ type ItemFn<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
     /// `None` once it has ended, or a trigger has fired.
     #[pin]
-    intake: Option<St>,
+    source: Option<St>,
     /// `None` once no item can start any more.
     job: Option<F>,
     policy: Policy<Item>,
@@ -80,9 +81,9 @@ pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
 }
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
-    pub(crate) fn new(intake: St, job: F) -> Self {
-        let (intake, job) = (Some(intake), Some(job));
-        Self { intake, job, policy: Policy::new(), earlier_work: 0, makes: PhantomData }
+    pub(crate) fn new(source: St, job: F) -> Self {
+        let (source, job) = (Some(source), Some(job));
+        Self { source, job, policy: Policy::new(), earlier_work: 0, makes: PhantomData }
     }
 
     pub(crate) fn has_priority(&self) -> bool {

@@ -53,7 +53,7 @@ struct Next<'a, Item> {
 }
 
 impl<Item> Drop for Next<'_, Item> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(entry) = self.entry.take() {
             self.policy.waiting.put_back(entry);
@@ -92,7 +92,7 @@ impl<Item> Policy<Item> {
         self.limits.as_ref().map_or(&[], |limits| &limits.accounts.claims)
     }
 
-    #[inline(always)]
+    #[inline]
     fn accounts(&mut self) -> Option<&mut Accounts> {
         self.limits.as_mut().map(|limits| &mut limits.accounts)
     }
@@ -109,7 +109,7 @@ impl<Item> Policy<Item> {
     }
 
     /// Whether the source may be read.
-    #[inline(always)]
+    #[inline]
     pub(super) fn may_pull(&self, room: Room) -> Result<(), Bottleneck> {
         if !room.reaches(self.waiting.arrivals) {
             return Err(Bottleneck::Order);
@@ -119,7 +119,7 @@ impl<Item> Policy<Item> {
 
     /// Starts `next` if it can, and else notes why not and makes sure of a wake. If no item is next,
     /// `unread` is what keeps the window from reading more.
-    #[inline(always)]
+    #[inline]
     pub(super) fn admit(
         &mut self,
         next: &mut Option<Entry<Item>>,
@@ -141,7 +141,7 @@ impl<Item> Policy<Item> {
     }
 
     /// The error has no cause if the batch is ending, and the item is not wanted.
-    #[inline(always)]
+    #[inline]
     fn try_start(
         &mut self,
         entry: &mut Entry<Item>,
@@ -178,13 +178,13 @@ impl<Item> Policy<Item> {
     }
 
     /// Gives the position of what no limit applies to: an error, or an item of a bare schedule.
-    #[inline(always)]
+    #[inline]
     pub(super) fn admit_freely(&mut self) -> u64 {
         self.highest = self.waiting.next_position();
         self.highest
     }
 
-    #[inline(always)]
+    #[inline]
     fn start(&mut self, slot: usize, entry: &Entry<Item>) {
         self.waiting.start(slot, entry);
         match &mut self.retries {
@@ -209,13 +209,9 @@ impl<Item> Policy<Item> {
         }
         self.waiting.back_off(slot, entry, delay);
         self.accounts().into_iter().for_each(|accounts| accounts.give_back(slot));
-        // The gap that the window stood in line for may be none now, and no offer will come to see that.
-        if self.wanted.as_ref().is_some_and(|wanted| !wanted.wants_any()) {
-            self.step_aside();
-        }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn finished(&mut self, slot: usize, place: u64) {
         if self.is_bare {
             return;

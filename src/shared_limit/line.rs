@@ -60,7 +60,7 @@ impl Line {
     }
 
     /// Whether `weight` can be taken now. `stands` says whether `rank` is in the line.
-    #[inline(always)]
+    #[inline]
     pub(super) fn check(&mut self, rank: Rank, weight: usize, stands: bool) -> Result<(), Refusal> {
         let is_first = || self.back.first_key_value().is_none_or(|(&first, _)| rank < first);
         let is_free = !stands && self.fits(self.reserved, weight) && is_first();
@@ -81,7 +81,7 @@ impl Line {
     }
 
     /// When the clock lets a waiter in the front start, if not now.
-    #[inline(always)]
+    #[inline]
     fn time_of(&mut self, rank: Rank, weight: usize, stands: bool) -> Option<Instant> {
         self.timing.take_if(|timing| !timing.tick());
         let timing = self.timing.as_ref()?;
@@ -108,7 +108,7 @@ impl Line {
     }
 
     /// Follows a check that passed. Gives the time of the start, if this is a rate.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take(&mut self, weight: usize) -> Option<Instant> {
         let at = self.timing.as_mut().and_then(|timing| timing.take(weight, self.capacity));
         self.in_use += if at.is_some() { 0 } else { weight };
@@ -186,7 +186,7 @@ impl Line {
     }
 
     /// Whether `weight` fits behind waiters that need `ahead`.
-    #[inline(always)]
+    #[inline]
     fn fits(&self, ahead: u128, weight: usize) -> bool {
         let taken = self.in_use as u128 + ahead;
         self.capacity > 0 && (taken == 0 || taken + weight as u128 <= self.capacity as u128)

@@ -282,7 +282,7 @@ impl SharedLimit {
     }
 
     /// Returns false if the line has to decide. It does whenever somebody stands in it.
-    #[inline(always)]
+    #[inline]
     fn try_take(&self, weight: usize) -> bool {
         if self.is_rate { self.try_take_from_rate(weight) } else { self.line.try_take(weight) }
     }
@@ -294,7 +294,7 @@ impl SharedLimit {
     }
 
     /// `awake` is the place in line of the one who gives back, which needs no wake.
-    #[inline(always)]
+    #[inline]
     fn give_back(&self, weight: usize, awake: impl FnOnce() -> Option<Rank>) {
         if !self.is_rate && weight > 0 && !self.line.try_give_back(weight) {
             self.pass_on(weight, awake());

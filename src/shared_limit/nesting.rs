@@ -24,7 +24,7 @@ pub(crate) enum Role {
     Jobs,
     Source,
     /// It is turning its earlier stages, which it does whether or not it has room.
-    Tending,
+    Stages,
     /// One more limit of the window in the frame above.
     SameWindow,
     /// Has no limit. What is polled above this moves even when the sources below it are not polled.
@@ -46,7 +46,7 @@ fn below<T: Default>(action: impl FnOnce(&mut Vec<Frame>) -> T) -> T {
 }
 
 impl Inside {
-    #[inline(always)]
+    #[inline]
     fn new(limit: usize, role: Role) -> Self {
         let outer = TOP.replace(Some(Frame { limit, role }));
         if let Some(frame) = outer {
@@ -57,7 +57,7 @@ impl Inside {
 }
 
 impl Drop for Inside {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(outer) = self.outer {
             TOP.set(outer);
@@ -82,7 +82,7 @@ fn check_from(top: Frame, claims: &[Claim]) {
         is_driven |= frame.role == Role::Driven;
         role = if frame.role == Role::SameWindow { role } else { frame.role };
         claims.iter().any(|claim| claim.limit.id() == frame.limit)
-            && role != Role::Tending
+            && role != Role::Stages
             && !(is_driven && role == Role::Source)
     };
     assert!(
@@ -94,7 +94,7 @@ fn check_from(top: Frame, claims: &[Claim]) {
 }
 
 /// Begins the turn of a window that waits for `claims`.
-#[inline(always)]
+#[inline]
 pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
     let Some((first, others)) = claims.split_first() else { return Inside::default() };
     check(claims);
@@ -113,7 +113,7 @@ pub(crate) fn enter_driven() -> Inside {
 }
 
 /// Only for the window whose turn is the innermost on the stack, with its `claims`.
-#[inline(always)]
+#[inline]
 pub(crate) fn set_role(claims: &[Claim], role: Role) {
     if !claims.is_empty() {
         TOP.set(TOP.get().map(|top| Frame { role, ..top }));

@@ -35,7 +35,7 @@ impl Place {
     /// Takes all of the claims at once, or else names one that it has to wait for. `waker` is then woken
     /// when there is reason to try again. With none it stays out of the lines, but has its seniority
     /// from now.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
         if matches!(claims, [Claim { limit, weight }] if limit.try_take(*weight)) {
             self.seniority = None;
@@ -87,7 +87,7 @@ impl Place {
 
     /// Gives back `weight` to the limit of `claim`. If this place stands in its line, the owner must go
     /// on to try for it or to step aside.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn give_back(&self, claim: &Claim, weight: usize) {
         claim.limit.give_back(weight, || Some(self.rank(claim)));
     }
@@ -173,7 +173,7 @@ impl Place {
 }
 
 /// Limits are locked in the order of their ids, so that two waiters cannot deadlock.
-#[inline(always)]
+#[inline]
 fn next_to_lock(claims: &[Claim], last_id: usize) -> Option<usize> {
     let id = |&index: &usize| claims[index].limit.id();
     (0..claims.len()).filter(|index| id(index) > last_id).min_by_key(id)

@@ -35,7 +35,7 @@ impl LineLock {
     }
 
     /// Returns false if the line has to decide.
-    #[inline(always)]
+    #[inline]
     pub(super) fn try_take(&self, weight: usize) -> bool {
         self.update(|word| {
             let free = (word >> 32).checked_sub(word & u64::from(u32::MAX))?;
@@ -44,12 +44,12 @@ impl LineLock {
     }
 
     /// Returns false if the line has to be told.
-    #[inline(always)]
+    #[inline]
     pub(super) fn try_give_back(&self, weight: usize) -> bool {
         self.update(|word| Some(word - weight as u64))
     }
 
-    #[inline(always)]
+    #[inline]
     fn update(&self, change: impl Fn(u64) -> Option<u64>) -> bool {
         // AcqRel: as with a lock, whoever takes weight sees all that was done while another held it.
         let change = |word| if word == CLOSED { None } else { change(word) };

@@ -3,7 +3,7 @@
 #[cfg(all(test, not(inflight_loom)))]
 mod tests;
 
-#[inline(always)]
+#[inline]
 pub(crate) fn count() {
     #[cfg(all(test, not(inflight_loom)))]
     tests::STEPS.set(tests::STEPS.get() + 1);

@@ -1,6 +1,6 @@
 //! `Window` and `Outcomes` as streams. One engine does the work for all of them.
 //!
-//! Each has one impl, whose bound is the private seam. The reader of the docs could not open that
+//! Each has one impl, whose bound is the private `JobSource`. The reader of the docs could not open that
 //! trait, so the docs show an impl for each kind of source in its place. Those cannot be the real ones:
 //! a stage's bound names a window again, and the compiler would follow it for ever.
 
@@ -12,7 +12,7 @@ macro_rules! impl_stream {
         impl<$($generics)*> futures_core::Stream for $stream where $($bounds)* {
             type Item = $item;
 
-            #[inline(always)]
+            #[inline]
             fn poll_next(
                 mut self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,

@@ -3,7 +3,7 @@
 //! # Invariants
 //!
 //! 1. Only `Adapted` makes the window work. `Staged` takes what is ready, and so needs no bounds.
-//! 2. `Staged` takes no `Err`, and answers `Pending` after a breakdown. So an adapter sees neither, and
+//! 2. `Staged` takes no `Err`, and answers `Pending` once the window has failed. So an adapter sees neither, and
 //!    cannot flush half a batch as if it were the last.
 //! 3. The window is dropped along with either of the two. A `Staged` that outlives it just ends.
 
@@ -17,7 +17,7 @@ use pin_project::pin_project;
 
 use super::Upstream;
 use crate::Window;
-use crate::engine::source::{Phase, Progress};
+use crate::engine::stages::{Filled, Stages, SteppedAside, Woken};
 use crate::schedule::ItemSource;
 use crate::sync::{Mutex, lock};
 
@@ -38,6 +38,8 @@ pub struct Adapted<W, S, Item> {
     stream: S,
     /// What the stream gave when it was only asked to confirm its end.
     peeked: Option<Option<Item>>,
+    /// The work of the earlier stages, as of their last phase.
+    work: u64,
     shared: Handle<W>,
 }
 
@@ -78,10 +80,10 @@ impl<W, S, Item> Adapted<W, S, Item> {
         let shared = Shared { upstream: Some(upstream), reader: None, is_being_polled: false };
         let shared = Handle(Arc::new(Mutex::new(shared)));
         let stream = adapt(Staged { shared: Handle(Arc::clone(&shared.0)), is_terminated: false });
-        Self { stream, peeked: None, shared }
+        Self { stream, peeked: None, work: 0, shared }
     }
 
-    /// Polls the stream if it says that it is empty. Returns whether that gave an answer.
+    /// Polls the stream if it says that it is empty. Returns whether it was ready.
     fn peek_if_empty(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool
     where
         S: Stream<Item = Item>,
@@ -135,8 +137,6 @@ where
 {
     type Item = Result<Item, E>;
 
-    const HAS_STAGES: bool = true;
-
     /// An `Err` goes round the adapter when that has nothing to give, so after what came before it.
     #[inline]
     fn pull(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
@@ -160,36 +160,77 @@ where
         matches!(self.peeked, Some(None))
     }
 
-    fn poll_upstream(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        phase: Phase,
-    ) -> (Progress, u64) {
-        // A full stage does not read, and would keep the earlier ones going behind a `take` that is done.
-        if phase == Phase::Fill && self.as_mut().peek_if_empty(cx) {
-            return (Progress::Changed, 0);
-        }
-        let mut shared = lock(&self.shared.0);
-        let Shared { upstream, reader, is_being_polled } = &mut *shared;
-        *is_being_polled = matches!(phase, Phase::PollWoken { .. } | Phase::Fill);
-        let Some(upstream) = upstream else { return (Progress::Idle, 0) };
-        let progress = Pin::new(&mut *upstream).poll_upstream(cx, phase);
-        // The later stage reads on when it has room. A wake would only keep tokio from its timers.
-        let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
-        let reader = reader.take_if(|reader| upstream.is_ready() && needs_wake(reader));
-        let may_have_ended = phase == Phase::Fill && upstream.is_exhausted();
-        drop(shared);
-        reader.into_iter().for_each(Reader::wake);
-        if may_have_ended && self.peek_if_empty(cx) {
-            (Progress::Changed, progress.1)
-        } else {
-            progress
-        }
-    }
-
     fn take_error(self: Pin<&mut Self>) -> Option<Self::Item> {
         let mut upstream = lock(&self.shared.0).upstream.take()?;
         Pin::new(&mut upstream).take_error()?.err().map(Err)
+    }
+}
+
+impl<St, Fut, T, E, S, Item> Adapted<Window<St, Fut, Result<T, E>>, S, Item>
+where
+    Window<St, Fut, Result<T, E>>: Stream,
+{
+    /// Passes a phase on to the window, unless that is gone. `poll_goes_on` if another phase is sure to follow.
+    fn pass_on<R>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        poll_goes_on: bool,
+        phase: impl FnOnce(Pin<&mut Upstream<Window<St, Fut, Result<T, E>>>>, &mut Context<'_>) -> R,
+    ) -> Option<R> {
+        let this = self.project();
+        let mut shared = lock(&this.shared.0);
+        let Shared { upstream, reader, is_being_polled } = &mut *shared;
+        *is_being_polled = poll_goes_on;
+        let upstream = upstream.as_mut()?;
+        let reply = phase(Pin::new(upstream), cx);
+        *this.work = upstream.work_done();
+        // The later stage reads on when it has room. A wake would only keep tokio from its timers.
+        let needs_wake = |it: &mut Reader| !(it.is_inside && it.waker.will_wake(cx.waker()));
+        let reader = reader.take_if(|reader| upstream.is_ready() && needs_wake(reader));
+        drop(shared);
+        reader.into_iter().for_each(Reader::wake);
+        Some(reply)
+    }
+}
+
+impl<St, Fut, T, E, S, Item> Stages for Adapted<Window<St, Fut, Result<T, E>>, S, Item>
+where
+    Window<St, Fut, Result<T, E>>: Stream,
+    S: Stream<Item = Item>,
+{
+    const HAS_STAGES: bool = true;
+
+    fn poll_woken(self: Pin<&mut Self>, cx: &mut Context<'_>, polls_jobs: bool) -> Woken {
+        self.pass_on(cx, true, |it, cx| it.poll_woken(cx, polls_jobs)).unwrap_or(Woken::Idle)
+    }
+
+    /// A full stage does not read, so it peeks for the adapter's end. That can come before the fill,
+    /// which must then start nothing behind a `take` that is done, or of the fill, if the window ends.
+    fn fill(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Filled {
+        if self.as_mut().peek_if_empty(cx) {
+            return Filled::Ready;
+        }
+        let fill = |mut it: Pin<&mut Upstream<_>>, cx: &mut Context<'_>| {
+            (it.as_mut().fill(cx), it.is_exhausted())
+        };
+        match self.as_mut().pass_on(cx, true, fill) {
+            Some((_, true)) if self.peek_if_empty(cx) => Filled::Ready,
+            Some((filled, _)) => filled,
+            None => Filled::Empty,
+        }
+    }
+
+    fn park(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool {
+        self.pass_on(cx, false, Stages::park).unwrap_or(true)
+    }
+
+    fn step_aside(self: Pin<&mut Self>, cx: &mut Context<'_>, keeps_place: bool) -> SteppedAside {
+        let reply = self.pass_on(cx, false, |it, cx| it.step_aside(cx, keeps_place));
+        reply.unwrap_or(SteppedAside::Needless).max(SteppedAside::Done)
+    }
+
+    fn work_done(&self) -> u64 {
+        self.work
     }
 }
 

@@ -3,7 +3,7 @@
 //! Once a task's budget is spent, every tokio resource answers `Pending`, ready or not. So nothing
 //! is polled without budget: a failure or a signal would stay hidden. Nor is anything polled under
 //! `unconstrained`: a future that yields only through the budget would never return. What cannot
-//! wait for the task's next budget is polled [on a loan](on_loan).
+//! wait for the task's next budget is polled [with a fresh one](with_fresh_budget).
 //!
 //! # What tokio does not document
 //!
@@ -11,8 +11,8 @@
 //!
 //! | | fact | where it does not hold |
 //! |---|---|---|
-//! | 1 | A task of a `LocalSet` runs at the set's first poll, on a full budget, with no runtime. | There are no loans, and no wake is deferred. |
-//! | 2 | A unit that is given back sets the budget to what it was before, at any later time. | A loan is unconstrained. |
+//! | 1 | A task of a `LocalSet` runs at the set's first poll, on a full budget, with no runtime. | There are no fresh budgets, and no wake is deferred. |
+//! | 2 | A unit that is given back sets the budget to what it was before, at any later time. | A fresh budget is unconstrained. |
 //! | 3 | `unconstrained` puts the budget back on the way out. | The task yields later. |
 //! | 4 | The wakers of all tasks have one vtable. | A window probes the budget before it defers. |
 //! | 5 | One poll of `yield_now` leaves the waker to be woken after the timers. | Timers are late. |
@@ -54,12 +54,12 @@ pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
     }
 
     // `unconstrained` is here for fact 3.
-    let loan = coop::unconstrained(async {
+    let fresh = coop::unconstrained(async {
         let _restore = Restore(IS_FRESH_BUDGET.replace(true));
         refill();
         poll()
     });
-    poll_once(loan).expect("there is no await in it")
+    poll_once(fresh).expect("there is no await in it")
 }
 
 fn refill() {

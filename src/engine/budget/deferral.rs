@@ -11,10 +11,10 @@ use super::{HANDOVERS, coop};
 
 /// Starts, polls and handovers after which tokio's timers and sockets are due.
 const WORK_PER_DEFERRAL: u64 = 256;
-/// Loans in a row, after which there is a pause.
+/// Fresh budgets in a row, after which there is a pause.
 const FRESH_BUDGETS: u16 = 32;
 /// Yields in that pause. No window gives as many items in a row, so two windows in one `select`
-/// come to yield together, and the task cannot live on loans for ever.
+/// come to yield together, and the task cannot live on fresh budgets for ever.
 const PAUSE: u16 = HANDOVERS as u16 + 1;
 
 /// Tells wakers apart without keeping one alive.
@@ -79,7 +79,7 @@ impl Deferral {
         waker.wake_by_ref();
     }
 
-    /// Begins a turn after a yield. Returns whether it needs a loan, since waiting for the budget
+    /// Begins a turn after a yield. Returns whether it needs a fresh budget, since waiting for the budget
     /// is no use: this is a nested `block_on`, or a `select` whose other branch is ready.
     #[inline]
     pub(super) fn resume(&mut self, task: TaskId) -> bool {

@@ -53,16 +53,15 @@ enum LastTurn {
     UnderWay,
 }
 
-/// How a turn begins.
+/// How a turn begins. All but the first get their starts from [`TurnBudget::starts_after_cut`], and the
+/// last three have to ask [`TurnBudget::needs_fresh_budget`].
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum TurnStart {
     Usual,
-    /// Its starts come from [`TurnBudget::starts_after_cut`].
     AfterCut,
-    /// The same, and it has to ask [`TurnBudget::needs_fresh_budget`].
-    Unusual {
-        has_panicked: bool,
-        is_starved: bool,
-    },
+    AfterYield,
+    AfterStarvedStarts,
+    AfterPanic,
 }
 
 /// How many more times this turn may ask for a job.
@@ -108,15 +107,14 @@ impl TurnBudget {
         self.polls
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_turn(&mut self) -> TurnStart {
         match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
             LastTurn::Complete | LastTurn::Never => TurnStart::Usual,
             LastTurn::CutShort => TurnStart::AfterCut,
-            last => TurnStart::Unusual {
-                has_panicked: last == LastTurn::UnderWay,
-                is_starved: last == LastTurn::StartsStarved,
-            },
+            LastTurn::Yielded => TurnStart::AfterYield,
+            LastTurn::StartsStarved => TurnStart::AfterStarvedStarts,
+            LastTurn::UnderWay => TurnStart::AfterPanic,
         }
     }
 
@@ -218,18 +216,21 @@ impl Starts {
 
 /// What one part of a poll has left of tokio's budget for the next. Busy jobs can take the whole of
 /// it every time, and must not starve what comes after them.
+#[derive(Clone, Copy)]
 pub(crate) struct BudgetLeft {
     is_taken: bool,
 }
 
 impl BudgetLeft {
-    #[inline(always)]
+    pub(super) const SOME: Self = Self { is_taken: false };
+
+    #[inline]
     pub(super) fn after<T>(first: impl FnOnce() -> T) -> (T, Self) {
         let had_budget = coop::has_budget();
         (first(), Self { is_taken: had_budget && !coop::has_budget() })
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn run<T>(self, next: impl FnOnce() -> T) -> T {
         if self.is_taken { coop::with_fresh_budget(next) } else { next() }
     }

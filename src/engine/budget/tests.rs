@@ -31,7 +31,7 @@ async fn a_unit_that_is_given_back_sets_the_budget_to_what_it_was() {
 }
 
 #[tokio::test]
-async fn a_loan_is_finite_and_leaves_the_budget_as_it_was() {
+async fn a_fresh_budget_is_finite_and_leaves_that_of_the_task_as_it_was() {
     spend(100);
     let before = level();
     for _ in 0..3 {

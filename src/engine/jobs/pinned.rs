@@ -23,7 +23,7 @@ type Four<T> = Pair<Pair<T>>;
 struct Pair<T>(#[pin] T, #[pin] T);
 
 impl<T> Pair<T> {
-    #[inline(always)]
+    #[inline]
     fn half(self: Pin<&mut Self>, is_second: bool) -> Pin<&mut T> {
         let pair = self.project();
         if is_second { pair.1 } else { pair.0 }
@@ -37,7 +37,7 @@ impl<T> PinnedList<T> {
         Self { singles: Vec::new(), fours: Vec::new() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn get(&mut self, index: usize) -> Pin<&mut T> {
         steps::count();
         if !Self::IS_SMALL {
@@ -48,7 +48,7 @@ impl<T> PinnedList<T> {
     }
 
     /// Like [`Self::get`], but `index` may also be the first past the end, where it makes a default.
-    #[inline(always)]
+    #[inline]
     pub(super) fn get_or_add(&mut self, index: usize) -> Pin<&mut T>
     where
         T: Default,

@@ -61,7 +61,7 @@ enum State<Id> {
 }
 
 impl<Fut, Id> Default for Slot<Fut, Id> {
-    #[inline(always)]
+    #[inline]
     fn default() -> Self {
         Self { job: None, waker: None, state: State::Free { next: 0 } }
     }
@@ -106,7 +106,7 @@ impl<Fut: Future, Id> Slots<Fut, Id> {
     }
 
     /// Polls the job in a slot. An empty slot, which a stale wake can name, is `Pending`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn poll(&mut self, index: usize) -> Poll<(Ticket<Id>, Fut::Output)> {
         let slot = self.slots.get(index).project();
         let output = ready!(poll_job(slot.job, slot.waker));
@@ -115,7 +115,7 @@ impl<Fut: Future, Id> Slots<Fut, Id> {
 }
 
 /// If the job finishes, it is dropped.
-#[inline(always)]
+#[inline]
 fn poll_job<Fut: Future>(
     mut job: Pin<&mut Option<Fut>>,
     waker: &Option<Waker>,
@@ -136,7 +136,7 @@ struct Start<'a, Id> {
 }
 
 impl<Id> Drop for Start<'_, Id> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         let Some(ticket) = self.ticket.take() else { return };
         if let State::Free { next } = std::mem::replace(self.state, State::Running(ticket)) {

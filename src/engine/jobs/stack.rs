@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! Waker ─► Block ─────────────► the first Block
-//!          links of 16 slots    links of 16 slots, and `QueueState`: head, bells, the task's waker
+//!          links of 16 slots    links of 16 slots, and `QueueState`: head, flags, the task's waker
 //! ```
 //!
 //! # Invariants
@@ -73,7 +73,7 @@ pub(super) struct QueueState {
 impl QueueState {
     pub(super) fn wake_task(&self) {
         // Writes even when nothing changes, so that it is ordered against the exchange in `sleep`.
-        // Release: a `sleep` after this sees the bell. Acquire: one before it has set the parent.
+        // Release: a `sleep` after this sees the flag. Acquire: one before it has set the parent.
         let wake_task = |top| Some(if is_slot(top) { top } else { AWAKE });
         let (Ok(replaced) | Err(replaced)) = self.head.fetch_update(AcqRel, Relaxed, wake_task);
         self.wake_parent(replaced);
@@ -158,7 +158,7 @@ impl Block {
 
     /// This must be the first block.
     pub(super) fn set_flag(&self, flag: WakeFlag) {
-        // Release: publishes the state of whatever rings.
+        // Release: publishes the state of whatever wakes.
         self.own.flags.fetch_or(flag as u8, Release);
         self.own.wake_task();
     }

@@ -70,10 +70,10 @@ impl WakeQueue {
         self.first.own.flags.load(Relaxed) & flag as u8 != 0
     }
 
-    /// Whether the bell rang since the last call.
+    /// Whether the flag was set since the last call, which clears it.
     #[inline]
     pub(crate) fn take_flag(&self, flag: WakeFlag) -> bool {
-        // Acquire: the state of whatever rang must be visible to the poll that follows.
+        // Acquire: the state of whatever set it must be visible to the poll that follows.
         self.is_flag_set(flag) && self.first.own.flags.fetch_and(!(flag as u8), Acquire) != 0
     }
 
@@ -84,7 +84,7 @@ impl WakeQueue {
     }
 
     /// Fills `woken`, which is empty, with every woken slot, newest first.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn take(&self, woken: &mut Vec<u32>) {
         // Acquire: sees the links, and what each waker wrote before it pushed.
         let mut index = self.first.own.head.swap(AWAKE, Acquire);
@@ -116,7 +116,7 @@ impl WakeQueue {
     }
 
     /// Has the next wake passed on to `parent`. Returns false if one has come already.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn sleep(&mut self, parent: &Waker) -> bool {
         let top = self.first.own.head.load(Relaxed);
         if is_slot(top) {
@@ -126,7 +126,7 @@ impl WakeQueue {
         let mark = if is_regular { ASLEEP_REGULAR } else { self.set_parent(parent) };
         let shared = &self.first.own;
         // Release: whoever finds the mark must find the parent too.
-        // Acquire: a ring that came too early to find the mark must show in the load below.
+        // Acquire: a flag that was set too early to find the mark must show in the load below.
         shared.head.compare_exchange(top, mark, AcqRel, Relaxed).is_ok()
             && shared.flags.load(Relaxed) == 0
     }

@@ -1,4 +1,4 @@
-//! The waker of a bell, and the two kinds that a slot can have, which both only call [`Block::push`].
+//! The waker of a flag, and the two kinds that a slot can have, which both only call [`Block::push`].
 //!
 //! A `Waker` is a pointer and a vtable. A *lane* waker points to the block that 16 slots share, and
 //! its vtable says which of them it is for, so making one allocates nothing. But the processor

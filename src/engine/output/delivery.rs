@@ -82,7 +82,7 @@ impl<Id, Out> Delivery<Id, Out> {
         self.ring.get(self.index(self.handed))?.as_ref().map(|(_, output)| output)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn next_output(&mut self) -> Option<(Id, Out)> {
         let index = self.index(self.handed);
         let finished = self.ring.get_mut(index)?.take()?;

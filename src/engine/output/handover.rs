@@ -6,6 +6,7 @@ use super::View;
 use crate::End;
 use crate::engine::Engine;
 use crate::engine::source::{Closing, JobSource, Supply};
+use crate::engine::turn::Plan;
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
@@ -13,7 +14,7 @@ where
     Fut: Future<Output = Out>,
     V: View<Fut, Out, Id>,
 {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<V::Item>> {
         if self.controls.has_mode() {
             return self.poll_in_mode(cx);
@@ -32,14 +33,14 @@ where
         self.release();
         // From before the turn, or busy earlier stages could put the handover off for ever.
         let earlier_work = self.earlier_work();
-        self.turn(cx, task, true);
+        self.turn(cx, task, Plan::BEFORE_HANDOVER);
         if St::HOLDS_ITEMS && V::ACCOUNTS_FOR_ALL && self.jobs_are_over() {
             self.delivery.skip_gap();
         }
         // After a trigger there is an end to the outputs, and they come without any wait.
         if !self.budget.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
             if self.delivery.has_output() {
-                self.leave(cx, self.controls.driver.is_some());
+                self.step_aside(cx, self.controls.driver.is_some());
             }
             if let Some((id, output)) = self.delivery.next_output() {
                 return Poll::Ready(Some(V::finished(id, output)));
@@ -53,12 +54,12 @@ where
             self.terminate();
             return Poll::Ready(None);
         }
-        self.wait(cx, task);
+        self.park_or_yield(cx, task);
         Poll::Pending
     }
 
     /// The consumer is back, so what it was given is outstanding no longer.
-    #[inline(always)]
+    #[inline]
     pub(in crate::engine) fn release(&mut self) {
         let skipped = if St::HOLDS_ITEMS { self.delivery.skipped } else { 0 };
         let outputs = self.counters.release(self.delivery.handed - skipped);
@@ -96,7 +97,7 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
     }
 
     /// Hands over the next output without a turn, if there is one and it is `wanted`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn take_output(&mut self, wanted: impl FnOnce(&Out) -> bool) -> Option<V::Item> {
         self.delivery.peek().is_some_and(wanted).then_some(())?;
         self.delivery.next_output().map(|(id, output)| V::finished(id, output))

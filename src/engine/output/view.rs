@@ -32,15 +32,15 @@ impl<Fut, Out> View<Fut, Out, ()> for Outputs<Out> {
 
     const ACCOUNTS_FOR_ALL: bool = false;
 
-    #[inline(always)]
+    #[inline]
     fn label(&self, _: &mut Fut, _: u64) {}
 
-    #[inline(always)]
+    #[inline]
     fn finished((): (), output: Out) -> Out {
         output
     }
 
-    #[inline(always)]
+    #[inline]
     fn unfinished(&self, outcome: Outcome<(), Out>) -> Out {
         match (outcome, self.interruption) {
             (Outcome::Interrupted(why), Some(into_output)) => into_output(why),
@@ -54,17 +54,17 @@ impl<Fut, Out, Id> View<Fut, Out, Id> for EveryJob<Fut, Id> {
 
     const ACCOUNTS_FOR_ALL: bool = true;
 
-    #[inline(always)]
+    #[inline]
     fn label(&self, job: &mut Fut, position: u64) -> Id {
         (self.label)(job, position)
     }
 
-    #[inline(always)]
+    #[inline]
     fn finished(id: Id, output: Out) -> Self::Item {
         Outcome::Finished { id, output }
     }
 
-    #[inline(always)]
+    #[inline]
     fn unfinished(&self, outcome: Outcome<Id, Out>) -> Self::Item {
         outcome
     }

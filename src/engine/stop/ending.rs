@@ -7,6 +7,7 @@ use super::Trigger;
 use crate::engine::budget::coop;
 use crate::engine::owned_source::Closer;
 use crate::engine::source::{Closing, JobSource, Offer};
+use crate::engine::turn::Plan;
 use crate::engine::{Engine, Order, View};
 use crate::{End, Interrupted};
 
@@ -17,7 +18,7 @@ where
     V: View<Fut, Out, Id>,
 {
     #[inline]
-    pub(in crate::engine) fn look_at_signals(&mut self, cx: &mut Context<'_>) {
+    pub(in crate::engine) fn poll_signals(&mut self, cx: &mut Context<'_>) {
         if self.signals.is_some() && !self.jobs_are_over() {
             let fired = self.signals.as_mut().and_then(|signals| signals.fired(&self.wakes));
             if let Some(trigger) = fired {
@@ -42,7 +43,7 @@ where
 
     /// A job that comes after all cannot be put back, so it starts, and is accounted for.
     fn confirm_end(&mut self, cx: &mut Context<'_>) {
-        let room = self.room(false);
+        let room = self.room(Plan::NO_HANDOVER);
         if let Offer::Job { position, job } = self.source.confirm_end(cx, room) {
             self.start(position, job);
         }
@@ -93,7 +94,7 @@ where
         let spared = cause.filter(|_| fills_gaps).map(|position| position + 1);
         let first_unwanted = spared.unwrap_or(0);
 
-        // Destructors may panic, so they all wait in locals until the books are closed.
+        // Destructors may panic, so they all wait in locals until the counts are right.
         self.end = Some(end);
         self.ends_with_error |=
             matches!((end, cause), (End::Interrupted(_), _) | (End::Failed, Some(_)));

@@ -109,9 +109,9 @@ impl<Out> Boxed<Out> {
 
 pub(crate) struct Signals {
     pending: Exclusive<Vec<(Trigger, Signal)>>,
-    /// Signals are polled with the bell's waker, and only after it has rung.
+    /// Signals are polled with this, and only after it has been woken.
     flag_waker: Waker,
-    /// A trigger that found nothing to interrupt, and fires again at the next look.
+    /// A trigger that found nothing to interrupt, and fires again at the next poll.
     remembered: Option<Trigger>,
     /// The earliest deadline. Its timer is among `pending`, but a timer fires only when the runtime
     /// gets to run, so the clock is read as well.
@@ -163,7 +163,7 @@ impl Signals {
         let mut cx = Context::from_waker(&self.flag_waker);
         let mut greatest = self.remembered.take();
         self.pending.get().retain_mut(|(trigger, signal)| {
-            // A loan each, so that a busy signal hides no other, and leaves the jobs their budget.
+            // A fresh budget each, so that a busy signal hides no other, and leaves the jobs their budget.
             let resolved = coop::with_fresh_budget(|| signal.as_mut().poll(&mut cx)).is_ready();
             greatest = greatest.max(resolved.then_some(*trigger));
             !resolved

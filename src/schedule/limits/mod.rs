@@ -71,7 +71,7 @@ impl<Item> Limits<Item> {
     }
 
     /// Takes the item's weight from every limit, or from none.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pass(
         &mut self,
         entry: &mut Entry<Item>,
@@ -85,7 +85,7 @@ impl<Item> Limits<Item> {
         self.accounts.take(row, entry.position, room, waker)
     }
 
-    #[inline(always)]
+    #[inline]
     fn weigh(&mut self, item: &Item) -> Id {
         let row = self.accounts.weights.new_row();
         for (limit, weigher) in &mut self.weighers {
@@ -97,7 +97,7 @@ impl<Item> Limits<Item> {
 }
 
 impl Accounts {
-    #[inline(always)]
+    #[inline]
     fn take(
         &mut self,
         row: Id,
@@ -133,7 +133,7 @@ impl Accounts {
     }
 
     /// The shared weight goes back now, and the memory when the output is released.
-    #[inline(always)]
+    #[inline]
     pub(super) fn finished(&mut self, slot: usize, place: u64) {
         let in_memory = self.give_back_shared(slot);
         if let Some(memory) = &mut self.memory {
@@ -151,7 +151,7 @@ impl Accounts {
     }
 
     /// Returns the job's weight in memory.
-    #[inline(always)]
+    #[inline]
     fn give_back_shared(&mut self, slot: usize) -> usize {
         let Some(row) = self.held.take(slot) else { return 0 };
         self.weights.free(row);

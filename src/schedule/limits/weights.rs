@@ -12,7 +12,7 @@ pub(super) struct Weights {
 
 impl Weights {
     /// What no closure sets stays 1, also in a row that is used again.
-    #[inline(always)]
+    #[inline]
     pub(super) fn new_row(&mut self) -> Id {
         self.free.pop().unwrap_or_else(|| self.grow())
     }
@@ -24,13 +24,13 @@ impl Weights {
         row
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn free(&mut self, row: Id) {
         self.free.push(row);
     }
 
     /// The weights for the shared limits, and the one for memory.
-    #[inline(always)]
+    #[inline]
     pub(super) fn row(&mut self, row: Id) -> (&mut [usize], &mut usize) {
         let cells = &mut self.cells[row.index() * (self.limits + 1)..][..=self.limits];
         let (in_memory, shared) = cells.split_last_mut().expect("a row is not empty");

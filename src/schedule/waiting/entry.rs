@@ -17,7 +17,7 @@ pub(in crate::schedule) struct Entry<Item> {
 }
 
 impl<Item> Entry<Item> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(item: Item, position: u64, key: Option<Id>) -> Self {
         Self { item, position, priority: 0, key, tries: 0, weights: None }
     }

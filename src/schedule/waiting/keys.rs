@@ -86,7 +86,7 @@ impl<Item> Key<Item> {
         self.waiting > 0 && self.is_busy()
     }
 
-    #[inline(always)]
+    #[inline]
     fn apply(&mut self, event: Event) {
         match event {
             Event::Start { is_retry, begins_gap } => {
@@ -117,7 +117,7 @@ impl<Item> Keys<Item> {
     }
 
     /// Counts `item` as waiting under its key.
-    #[inline(always)]
+    #[inline]
     pub(super) fn enrol(&mut self, item: &Item) -> Id {
         let (id, limit) = self.table.get().id_of(item);
         if let Some(limit) = limit {
@@ -139,7 +139,7 @@ impl<Item> Keys<Item> {
     }
 
     /// Whether an item that has just been enrolled could go before the others of its key.
-    #[inline(always)]
+    #[inline]
     pub(super) fn lets_out(&mut self, id: Id, priority: i64) -> bool {
         let key = &mut self.keys[id.index()];
         let is_first = key.let_out == i64::MIN || priority > key.let_out;
@@ -162,7 +162,7 @@ impl<Item> Keys<Item> {
     }
 
     /// Gives the item that this lets out.
-    #[inline(always)]
+    #[inline]
     pub(super) fn note(&mut self, id: Id, event: Event) -> Option<Entry<Item>> {
         let key = &mut self.keys[id.index()];
         self.holding -= usize::from(key.is_holding());

@@ -93,7 +93,7 @@ impl<Item> Waiting<Item> {
     }
 
     /// Gives an item its position. Unless it has to wait for its key, it comes back, to start or to be kept.
-    #[inline(always)]
+    #[inline]
     pub(super) fn arrive(&mut self, item: Item) -> Option<Entry<Item>> {
         let priority = self.priority_of.as_mut().map_or(0, |priority_of| priority_of.get()(&item));
         let keys = self.keys.as_mut().filter(|_| self.is_keyed);
@@ -132,7 +132,7 @@ impl<Item> Waiting<Item> {
     }
 
     /// Deals with some of what is due. Returns whether there may be more.
-    #[inline(always)]
+    #[inline]
     pub(super) fn catch_up(&mut self) -> bool {
         !self.timers.is_empty() && self.catch_up_to(Instant::now())
     }
@@ -158,7 +158,7 @@ impl<Item> Waiting<Item> {
     }
 
     /// Takes out the item that is next, to start or to be put back.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take_next(&mut self) -> Option<Entry<Item>> {
         while self.len > 0 {
             let entry = self.queue.pop()?;
@@ -188,7 +188,7 @@ impl<Item> Waiting<Item> {
         (self.len() > 0).then_some(Bottleneck::Time)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn start(&mut self, slot: usize, entry: &Entry<Item>) {
         let Some(key) = entry.key else { return };
         let gap = self.gap_of.as_mut().map(|gap_of| gap_of.get()(&entry.item));
@@ -198,7 +198,7 @@ impl<Item> Waiting<Item> {
     }
 
     /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_gap(&mut self) {
         if let Some((key, gap)) = self.gap {
             self.gap = None;
@@ -206,7 +206,7 @@ impl<Item> Waiting<Item> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn finished(&mut self, slot: usize) {
         if let Some(key) = self.running.take(slot) {
             self.note(key, Event::Finish);
@@ -225,7 +225,7 @@ impl<Item> Waiting<Item> {
         self.timers.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
     }
 
-    #[inline(always)]
+    #[inline]
     fn note(&mut self, key: Id, event: Event) {
         if let Some(entry) = self.keys.as_mut().and_then(|keys| keys.note(key, event)) {
             self.queue.push(entry);
