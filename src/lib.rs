@@ -14,6 +14,8 @@
 
 #[cfg_attr(not(feature = "tokio"), path = "no_clock.rs")]
 mod clock;
+#[cfg_attr(not(feature = "tokio"), path = "no_coop.rs")]
+mod coop;
 mod drive;
 mod engine;
 mod ext;

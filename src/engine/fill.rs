@@ -3,13 +3,13 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use super::budget::coop;
 use super::jobs::Ticket;
 use super::source::{JobSource, Offer, Room};
 use super::stages::Filled;
 use super::stop::Verdict;
 use super::turn::Plan;
 use super::{Engine, Order, View};
+use crate::coop;
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where

@@ -6,10 +6,11 @@
 
 use std::task::{Context, Poll, Waker};
 
-use super::budget::{BudgetLeft, Starts, TurnStart, coop};
+use super::budget::{BudgetLeft, Starts, TurnStart};
 use super::source::JobSource;
 use super::stages::Woken;
 use super::{Engine, View};
+use crate::coop;
 
 /// A pass polls the jobs that were woken before it began. It can take several turns.
 #[derive(Default)]

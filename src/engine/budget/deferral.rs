@@ -7,7 +7,8 @@
 
 use std::task::Waker;
 
-use super::{HANDOVERS, coop};
+use super::HANDOVERS;
+use crate::coop;
 
 /// Starts, polls and handovers after which tokio's timers and sockets are due.
 const WORK_PER_DEFERRAL: u64 = 256;

@@ -1,13 +1,12 @@
 //! How much one turn may do, and when and how the window yields. [`TurnBudget`] keeps the counts for that.
 
-#[cfg_attr(not(feature = "tokio"), path = "no_coop.rs")]
-pub(super) mod coop;
 mod deferral;
 
 use std::task::Waker;
 
 use self::deferral::Deferral;
 pub(crate) use self::deferral::TaskId;
+use crate::coop;
 
 /// Outputs handed over in a row before the window yields, or taken from a stage in one turn.
 pub(crate) const HANDOVERS: u64 = 256;

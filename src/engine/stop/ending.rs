@@ -4,12 +4,11 @@ use std::pin::pin;
 use std::task::{Context, Poll};
 
 use super::Trigger;
-use crate::engine::budget::coop;
 use crate::engine::owned_source::Closer;
 use crate::engine::source::{Closing, JobSource, Offer};
 use crate::engine::turn::Plan;
 use crate::engine::{Engine, Order, View};
-use crate::{End, Interrupted};
+use crate::{End, Interrupted, coop};
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where

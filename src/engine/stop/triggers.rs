@@ -5,7 +5,7 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use crate::clock::{self, Instant};
-use crate::engine::budget::coop;
+use crate::coop;
 use crate::engine::jobs::{WakeFlag, WakeQueue};
 use crate::sync::Exclusive;
 

@@ -1,4 +1,4 @@
-//! A test for each numbered fact in `coop.rs`.
+//! A test for each numbered fact in `coop/mod.rs`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

@@ -71,7 +71,7 @@ fn refill() {
 }
 
 /// How much is left of the budget that tokio gave this task. `None` if there is no such budget.
-pub(super) fn level() -> Option<u8> {
+pub(crate) fn level() -> Option<u8> {
     (!IS_FRESH_BUDGET.get() && Handle::try_current().is_ok()).then(count_units)?
 }
 
@@ -82,7 +82,7 @@ fn count_units() -> Option<u8> {
 
 /// Like [`level`], but leaves a budget that a refill would change. So it spends a unit of a full one,
 /// and nothing of any other: that may be all that a nested `block_on` will ever have.
-pub(super) fn level_short_of_full() -> Option<u8> {
+pub(crate) fn level_short_of_full() -> Option<u8> {
     if level()? == new_task()?.budget {
         take_unit()?.made_progress();
     }
@@ -94,12 +94,12 @@ fn take_unit() -> Option<RestoreOnPending> {
 }
 
 /// Has tokio wake `waker` after it has looked at its timers and sockets.
-pub(super) fn defer(waker: &Waker) {
+pub(crate) fn defer(waker: &Waker) {
     _ = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(waker));
 }
 
 /// Whether `vtable` is the address of the vtable of a tokio task's waker.
-pub(super) fn is_task_vtable(vtable: usize) -> bool {
+pub(crate) fn is_task_vtable(vtable: usize) -> bool {
     Handle::try_current().is_ok() && new_task().is_some_and(|task| task.vtable == vtable)
 }
 
@@ -149,5 +149,4 @@ fn poll_once<T>(future: impl Future<Output = T>) -> Option<T> {
 }
 
 #[cfg(all(test, not(inflight_loom)))]
-#[path = "tests.rs"]
 mod tests;

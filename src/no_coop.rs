@@ -1,0 +1,28 @@
+//! `coop/mod.rs` without tokio: there is no budget, and no wake can be deferred.
+
+use std::task::Waker;
+
+#[inline]
+pub(crate) fn has_budget() -> bool {
+    true
+}
+
+pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
+    poll()
+}
+
+pub(crate) fn level() -> Option<u8> {
+    None
+}
+
+pub(crate) fn level_short_of_full() -> Option<u8> {
+    None
+}
+
+pub(crate) fn defer(waker: &Waker) {
+    waker.wake_by_ref();
+}
+
+pub(crate) fn is_task_vtable(_: usize) -> bool {
+    false
+}
