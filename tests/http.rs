@@ -34,3 +34,26 @@ async fn failed_part_overtakes_a_slow_one_and_the_source_is_pulled_no_more() {
     assert!(parts.next().await.is_none());
     assert_eq!(pulled.get(), 3);
 }
+
+/// Compiles only while the check for `Send` stays within the compiler's default depth.
+#[expect(dead_code)]
+fn fifteen_stages_can_be_spawned(client: reqwest::Client, urls: Vec<String>) {
+    macro_rules! spawn {
+        ($($_stage:literal)* => $window:ident => $next:expr) => {
+            let (client, urls) = (client.clone(), urls.clone());
+            tokio::spawn(async move {
+                let get = async |url| client.get(url).send().await?.text().await;
+                let $window = stream::iter(urls).map(get).buffer_ordered_failfast(4);
+                $(let _ = $_stage; let $window = $next.buffer_ordered_failfast(4);)*
+                $window.count().await
+            });
+        };
+    }
+    async fn get(url: String) -> reqwest::Result<String> {
+        reqwest::get(url).await?.text().await
+    }
+    spawn!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 => window => window.stage(get));
+    spawn!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 => window => window.stage_with(StreamExt::boxed, get));
+    // An adapter that is not boxed names the window a second time, and by a longer way.
+    spawn!(2 3 4 5 6 7 8 => window => window.stage_with(|urls| urls.fuse(), get));
+}

@@ -7,6 +7,7 @@ mod outcomes;
 mod streams;
 
 use std::fmt;
+use std::marker::PhantomData;
 
 pub(crate) use self::options::on_both;
 pub use self::outcomes::Outcomes;
@@ -59,8 +60,14 @@ const BACKLOG_PER_SLOT: usize = 16;
 /// `next()` is cancel safe: abandoning it in `select!` loses no output and restarts no clock.
 #[must_use = "a window starts no job until it is polled"]
 pub struct Window<St, Fut, Out> {
+    // The check for `Send` proves each type once, by the shortest way to it, and gives up at a depth
+    // of 128. With these it reaches the stage before in a few steps, and not by way of the engine.
+    source: PhantomData<St>,
+    jobs: PhantomData<Fut>,
     pub(crate) engine: Engine<St, Fut, Out, (), Outputs<Out>>,
 }
+
+impl<St, Fut, Out> Unpin for Window<St, Fut, Out> {}
 
 impl<St, Fut, Out> Window<St, Fut, Out> {
     #[inline]
@@ -69,7 +76,8 @@ impl<St, Fut, Out> Window<St, Fut, Out> {
         let backlog =
             if order == Order::Source { limit.saturating_mul(BACKLOG_PER_SLOT) } else { 0 };
         let view = Outputs { interruption: None };
-        Self { engine: Engine::new(source, view, order, limit, backlog) }
+        let engine = Engine::new(source, view, order, limit, backlog);
+        Self { source: PhantomData, jobs: PhantomData, engine }
     }
 
     /// Yields an [`Outcome`](crate::Outcome) for every job that starts, whatever ends the batch.
@@ -159,7 +167,8 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     ///
     /// # Panics
     ///
-    /// Polling the window panics outside a tokio runtime with timers. Building it needs no runtime.
+    /// A poll that has to wait panics outside a tokio runtime with timers. The window may be built
+    /// anywhere, and move between runtimes.
     #[doc(alias = "timeout")]
     #[cfg(feature = "tokio")]
     pub fn deadline(mut self, at: impl Into<tokio::time::Instant>) -> Self

@@ -8,6 +8,7 @@
 //! 3. The window is dropped along with either of the two. A `Staged` that outlives it just ends.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -26,6 +27,8 @@ use crate::sync::{Mutex, lock};
 /// It is always `Unpin`, and `Send` if the window is. Dropping it drops the window.
 #[must_use = "the earlier stages are dropped along with this"]
 pub struct Staged<W> {
+    /// A short way to the window for the check for `Send`, as in [`Window`].
+    window: PhantomData<std::sync::Mutex<W>>,
     shared: Handle<W>,
     is_terminated: bool,
 }
@@ -34,6 +37,8 @@ pub struct Staged<W> {
 /// and the adapter's stream `S` of `Item`s.
 #[pin_project]
 pub struct Adapted<W, S, Item> {
+    /// As in [`Staged`].
+    window: PhantomData<std::sync::Mutex<W>>,
     #[pin]
     stream: S,
     /// What the stream gave when it was only asked to confirm its end.
@@ -79,8 +84,12 @@ impl<W, S, Item> Adapted<W, S, Item> {
     pub(super) fn new(upstream: Upstream<W>, adapt: impl FnOnce(Staged<W>) -> S) -> Self {
         let shared = Shared { upstream: Some(upstream), reader: None, is_being_polled: false };
         let shared = Handle(Arc::new(Mutex::new(shared)));
-        let stream = adapt(Staged { shared: Handle(Arc::clone(&shared.0)), is_terminated: false });
-        Self { stream, peeked: None, work: 0, shared }
+        let stream = adapt(Staged {
+            window: PhantomData,
+            shared: Handle(Arc::clone(&shared.0)),
+            is_terminated: false,
+        });
+        Self { window: PhantomData, stream, peeked: None, work: 0, shared }
     }
 
     /// Polls the stream if it says that it is empty. Returns whether it was ready.
