@@ -11,12 +11,10 @@ use tokio::time::{Sleep, sleep_until};
 
 use crate::sync::Exclusive;
 
-/// A wait of a hundred years or more gets no timer, whose arithmetic it could overflow.
-const NEVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
-
-fn is_never(at: Instant) -> bool {
-    at.saturating_duration_since(Instant::now()) >= NEVER
-}
+/// A wait of a hundred years or more gets no timer, so a paused clock does not run on to it.
+const NEVER: Duration = Duration::from_secs(100 * YEAR.as_secs());
+/// No timer is set for longer. Before tokio 1.54, one of 796 days or more made others late by years.
+const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// `now + wait`, or a time that never comes if there is no such sum.
 #[inline]
@@ -29,12 +27,7 @@ pub(crate) fn after(now: Instant, mut wait: Duration) -> Instant {
     }
 }
 
-/// Needs no runtime until it is polled.
-pub(crate) async fn until(at: Instant) {
-    if is_never(at) { std::future::pending().await } else { sleep_until(at).await }
-}
-
-/// Wakes a task at a time.
+/// Wakes a task at a time, or sooner. So the task reads the clock, and sets it again.
 #[derive(Default)]
 pub(crate) struct Alarm(Exclusive<Option<Pin<Box<Option<Sleep>>>>>);
 
@@ -42,16 +35,17 @@ impl Alarm {
     /// Takes the place of any earlier call. The timer is a new one each time, since the caller may
     /// be on another runtime than before.
     pub(crate) fn set(&mut self, at: Instant, waker: &Waker) {
-        if is_never(at) {
+        let now = Instant::now();
+        if at.saturating_duration_since(now) >= NEVER {
             return self.clear();
         }
         assert!(
             Handle::try_current().is_ok(),
-            "this waits for a rate, a pause or a delay, which needs a timer, but there is no tokio \
-             runtime here: poll it inside a runtime that has timers enabled"
+            "this waits for a rate, a pause, a delay or a deadline, which needs a timer, but there is \
+             no tokio runtime here: poll it inside a runtime that has timers enabled"
         );
         let timer = self.0.get().get_or_insert_with(|| Box::pin(None));
-        timer.set(Some(sleep_until(at)));
+        timer.set(Some(sleep_until(at.min(after(now, YEAR)))));
         let sleep = timer.as_mut().as_pin_mut().expect("it has just been set");
         // On a spent budget the timer would not be started.
         if pin!(unconstrained(sleep)).poll(&mut Context::from_waker(waker)).is_ready() {

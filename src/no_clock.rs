@@ -8,10 +8,6 @@ pub(crate) fn after(_: Instant, _: Duration) -> Instant {
     unreachable!("only the `tokio` feature has times")
 }
 
-pub(crate) async fn until(_: Instant) {
-    unreachable!("only the `tokio` feature has deadlines")
-}
-
 #[derive(Default)]
 pub(crate) struct Alarm(());
 

@@ -26,3 +26,17 @@ pub(crate) fn defer(waker: &Waker) {
 pub(crate) fn is_task_vtable(_: usize) -> bool {
     false
 }
+
+pub(crate) fn wake_after_others(waker: &Waker) {
+    waker.wake_by_ref();
+}
+
+pub(crate) fn want_deferral() {}
+
+#[inline]
+pub(crate) fn take_deferral_wanted() -> bool {
+    false
+}
+
+#[inline]
+pub(crate) fn after_pending(_: &Waker) {}

@@ -7,7 +7,7 @@
 //!
 //! # What tokio does not document
 //!
-//! The crate relies on these facts here and nowhere else. `tests.rs` has a test for each.
+//! Apart from `dropped_wakes.rs`, the crate relies on these facts and no others. `tests.rs` has a test for each.
 //!
 //! | | fact | where it does not hold |
 //! |---|---|---|
@@ -16,6 +16,8 @@
 //! | 3 | `unconstrained` puts the budget back on the way out. | The task yields later. |
 //! | 4 | The wakers of all tasks have one vtable. | A window probes the budget before it defers. |
 //! | 5 | One poll of `yield_now` leaves the waker to be woken after the timers. | Timers are late. |
+
+mod dropped_wakes;
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -30,9 +32,12 @@ use tokio::runtime::Handle;
 use tokio::task::LocalSet;
 use tokio::task::coop::{self, RestoreOnPending};
 
-// Neither has a destructor, so both can be used while the thread ends.
+pub(crate) use self::dropped_wakes::after_pending;
+
+// None has a destructor, so all can be used while the thread ends.
 thread_local! {
     static IS_FRESH_BUDGET: Cell<bool> = const { Cell::new(false) };
+    static IS_DEFERRAL_WANTED: Cell<bool> = const { Cell::new(false) };
     /// A unit that was taken from a full budget. Giving it back is a refill, by fact 2.
     static SAVED_UNIT: Cell<Option<ManuallyDrop<RestoreOnPending>>> = const { Cell::new(None) };
 }
@@ -95,7 +100,33 @@ fn take_unit() -> Option<RestoreOnPending> {
 
 /// Has tokio wake `waker` after it has looked at its timers and sockets.
 pub(crate) fn defer(waker: &Waker) {
+    hand_to_tokio(waker);
+    after_pending(waker);
+}
+
+fn hand_to_tokio(waker: &Waker) {
     _ = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(waker));
+}
+
+/// Has `waker` woken once the other tasks have had a turn. After a plain wake, tokio would poll this
+/// task again before the future of `block_on`.
+pub(crate) fn wake_after_others(waker: &Waker) {
+    if is_task_vtable(std::ptr::from_ref(waker.vtable()).addr()) {
+        return defer(waker);
+    }
+    // This may be a nested `block_on`, where no deferred wake comes. Or a job, whose window knows more.
+    want_deferral();
+    waker.wake_by_ref();
+}
+
+/// Asks the next window that yields on this thread to defer its wake, if it safely can.
+pub(crate) fn want_deferral() {
+    IS_DEFERRAL_WANTED.set(true);
+}
+
+#[inline]
+pub(crate) fn take_deferral_wanted() -> bool {
+    IS_DEFERRAL_WANTED.replace(false)
 }
 
 /// Whether `vtable` is the address of the vtable of a tokio task's waker.

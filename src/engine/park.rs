@@ -1,10 +1,12 @@
 //! How a poll ends: the window steps aside, parks or yields. The work that it has done decides the last.
 
+use std::pin::Pin;
 use std::task::{Context, Waker};
 
 use super::source::JobSource;
 use super::stages::SteppedAside;
 use super::{Engine, View};
+use crate::coop;
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
@@ -16,7 +18,7 @@ where
     #[inline]
     pub(super) fn step_aside(&mut self, cx: &mut Context<'_>, keeps_place: bool) -> SteppedAside {
         let is_monitored = self.recorder.is_some();
-        let step_aside = |mut source: std::pin::Pin<&mut St>| {
+        let step_aside = |mut source: Pin<&mut St>| {
             let own = if !keeps_place && source.as_mut().leave_lines() {
                 SteppedAside::LeftLine
             } else if source.has_shared_limits() {
@@ -47,13 +49,20 @@ where
     /// Has the next wake passed on to `task`. Returns false if there is more to do already.
     #[inline]
     pub(super) fn park(&mut self, cx: &mut Context<'_>, task: &Waker) -> bool {
-        self.source.tell(St::yielded);
-        self.source.tell(|stages| stages.park(cx)) != Some(false)
-            && self.budget.is_complete()
-            && match &mut self.recorder {
-                None => self.wakes.sleep(task),
-                Some(recorder) => recorder.sleep(&mut self.wakes, task),
-            }
+        if self.source.tell(St::yielded) == Some(true) && self.budget.is_complete() {
+            coop::want_deferral();
+            self.budget.cut_short();
+        }
+        if self.source.tell(|stages| stages.park(cx)) == Some(false) || !self.budget.is_complete() {
+            return false;
+        }
+        if self.signals.is_some() && !self.wakes.has_woken() {
+            self.set_deadline_timer();
+        }
+        match &mut self.recorder {
+            None => self.wakes.sleep(task),
+            Some(recorder) => recorder.sleep(&mut self.wakes, task),
+        }
     }
 
     /// The starts, polls and handovers of this stage and those before it.

@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures_core::Stream;
 
 use super::stages::Stages;
+use crate::coop;
 use crate::monitor::Bottleneck;
 
 /// Where a window's jobs come from.
@@ -84,8 +85,11 @@ pub(crate) trait SourceHooks {
         false
     }
 
-    /// The window answers `Pending`, so other tasks get to run.
-    fn yielded(self: Pin<&mut Self>) {}
+    /// The window returns `Pending`, so other tasks get to run. Returns whether that is all that the
+    /// next job has waited for.
+    fn yielded(self: Pin<&mut Self>) -> bool {
+        false
+    }
 
     /// The batch ends, and the jobs that it cancels have been dropped. May be called again. Returns
     /// whether the source is to be kept.
@@ -179,7 +183,10 @@ impl<St: Stream> JobSource for St {
             // Each item of a stream starts as it comes, so as many came before it as have started.
             Poll::Ready(Some(job)) => Offer::Job { position: room.started, job },
             Poll::Ready(None) => Offer::Ended,
-            Poll::Pending => Offer::Nothing,
+            Poll::Pending => {
+                coop::after_pending(cx.waker());
+                Offer::Nothing
+            }
         }
     }
 

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::waiting::Entry;
 use super::{ItemSource, Schedule};
-use crate::TryJob;
 use crate::engine::source::{Closing, JobSource, Offer, Room, SourceHooks, Supply};
 use crate::engine::stages::{Filled, Stages};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::nesting::{self, Inside, Role};
+use crate::{TryJob, coop};
 
 impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fut, TRY> {
     const HOLDS_ITEMS: bool = true;
@@ -73,8 +73,8 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     }
 
     #[inline]
-    fn yielded(self: Pin<&mut Self>) {
-        self.policy().yielded();
+    fn yielded(self: Pin<&mut Self>) -> bool {
+        self.policy().yielded()
     }
 
     fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
@@ -244,6 +244,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         nesting::set_role(claims, Role::Jobs);
         if matches!(pulled, Poll::Ready(None)) {
             this.source.set(None);
+        } else if pulled.is_pending() {
+            coop::after_pending(cx.waker());
         }
         pulled.map(|pulled| pulled.map(Self::sort))
     }

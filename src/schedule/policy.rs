@@ -239,10 +239,8 @@ impl<Item> Policy<Item> {
     }
 
     #[inline]
-    pub(super) fn yielded(&mut self) {
-        if let Some(accounts) = self.accounts() {
-            accounts.in_line.yielded();
-        }
+    pub(super) fn yielded(&mut self) -> bool {
+        self.accounts().is_some_and(Accounts::yielded)
     }
 
     /// The keys of cancelled jobs stay taken: whatever waits behind them is unwanted too.

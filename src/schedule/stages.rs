@@ -7,10 +7,13 @@ use super::{ItemSource, Schedule};
 use crate::engine::stages::{Filled, Stages, SteppedAside, Woken};
 use crate::shared_limit::nesting::{self, Role};
 
-impl<St: ItemSource, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
+impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// For the two phases that poll anything. They come inside this window's turn.
     #[inline]
-    fn poll_stages<R>(self: Pin<&mut Self>, phase: impl FnOnce(Pin<&mut St>) -> R) -> Option<R> {
+    fn poll_stages<R>(self: Pin<&mut Self>, phase: impl FnOnce(Pin<&mut St>) -> R) -> Option<R>
+    where
+        St: Stages,
+    {
         let this = self.project();
         let (mut stages, claims) = (this.source.as_pin_mut()?, this.policy.claims());
         nesting::set_role(claims, Role::Stages);

@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 #[cfg(doc)]
 use super::SharedLimit;
 use super::{Claim, Place, nesting};
+use crate::coop;
 
 /// The future of [`SharedLimit::acquire`]. It borrows nothing, and is `Send` and `Unpin`.
 #[must_use = "nothing is acquired until this is awaited"]
@@ -14,11 +15,13 @@ pub struct Acquire {
     /// `None` once it has moved to the permit.
     claim: Option<Claim>,
     place: Place,
+    /// How often it has returned `Pending`.
+    yields: u64,
 }
 
 impl Acquire {
     pub(super) fn new(claim: Claim) -> Self {
-        Self { claim: Some(claim), place: Place::default() }
+        Self { claim: Some(claim), place: Place::default(), yields: 0 }
     }
 
     /// Goes before every waiter that is not urgent, as an interactive call should before a batch.
@@ -57,11 +60,22 @@ impl Future for Acquire {
     type Output = Permit;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Permit> {
-        let Self { claim, place } = self.get_mut();
+        let Self { claim, place, yields } = self.get_mut();
         assert!(claim.is_some(), "this `Acquire` has given its permit: call `acquire` for another");
         nesting::check(claim.as_slice());
-        let is_taken = place.take(claim.as_slice(), Some(cx.waker())).is_ok();
-        claim.take_if(|_| is_taken).map_or(Poll::Pending, |claim| Poll::Ready(Permit(claim)))
+        // A waker with no data wakes nobody. That is a caller who only asks, as with `now_or_never`.
+        let goes_first = place.is_urgent
+            || cx.waker().data().is_null()
+            || claim.iter().all(|claim| claim.weight == 0);
+        let counted = (!goes_first).then_some(*yields);
+        if let Err(refused) = place.take(claim.as_slice(), Some(cx.waker()), counted) {
+            *yields += 1;
+            if refused.gives_way {
+                coop::wake_after_others(cx.waker());
+            }
+            return Poll::Pending;
+        }
+        claim.take().map_or(Poll::Pending, |claim| Poll::Ready(Permit(claim)))
     }
 }
 

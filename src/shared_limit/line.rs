@@ -3,9 +3,8 @@
 //! # Invariants
 //!
 //! 1. Everybody in `front` ranks before everybody in `back`.
-//! 2. `front` is the longest head of the line that the capacity can serve all at once, and
-//!    `reserved` is its weight. So a change costs a logarithm for each waiter that it moves across,
-//!    and wakes only those.
+//! 2. `front` is the longest head of the line that the capacity can serve all at once, and its weight is
+//!    *reserved*. So a change costs a logarithm for each waiter that it moves across, and wakes only those.
 //! 3. A waiter that has crossed since it last looked is woken, or is about to look anyway.
 //! 4. A rate keeps its own account, so `in_use` is 0 and its front is one capacity's worth of waiters.
 //!    A waiter in the front that has to wait for a time sets a timer of its own: a limit has no runtime.
@@ -13,16 +12,18 @@
 use std::collections::BTreeMap;
 use std::task::Waker;
 
+use super::front::Front;
 use super::timing::Timing;
 use super::waiter::{AfterUnlock, Rank, Waiter};
 use crate::clock::Instant;
 
+/// Sleepers whose timers are right, after which the search for late ones is left to them.
+const ENOUGH_ON_TIME: usize = 8;
+
 pub(super) struct Line {
     capacity: usize,
     pub(super) in_use: usize,
-    /// Wide enough for a moment with two weights of `usize::MAX`.
-    pub(super) reserved: u128,
-    front: BTreeMap<Rank, Waiter>,
+    front: Front,
     back: BTreeMap<Rank, Waiter>,
     /// Without it, no clock is read.
     pub(super) timing: Option<Box<Timing>>,
@@ -36,12 +37,13 @@ pub(super) enum Refusal {
     /// The capacity is reserved for its juniors. It would take that from them by joining the line.
     Outside,
     Until(Instant),
+    /// It could take, but has to let other tasks run first.
+    GiveWay,
 }
 
 impl Line {
     pub(super) fn new(capacity: usize, timing: Option<Box<Timing>>) -> Self {
-        let (front, back) = (BTreeMap::new(), BTreeMap::new());
-        Self { capacity, in_use: 0, reserved: 0, front, back, timing }
+        Self { capacity, in_use: 0, front: Front::default(), back: BTreeMap::new(), timing }
     }
 
     #[inline]
@@ -49,8 +51,19 @@ impl Line {
         self.capacity
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.front.len() + self.back.len()
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub(super) fn reserved(&self) -> u128 {
+        self.front.weight()
     }
 
     pub(super) fn set_capacity(&mut self, capacity: usize, after: &mut AfterUnlock) {
@@ -63,7 +76,7 @@ impl Line {
     #[inline]
     pub(super) fn check(&mut self, rank: Rank, weight: usize, stands: bool) -> Result<(), Refusal> {
         let is_first = || self.back.first_key_value().is_none_or(|(&first, _)| rank < first);
-        let is_free = !stands && self.fits(self.reserved, weight) && is_first();
+        let is_free = !stands && self.fits(self.reserved(), weight) && is_first();
         if !is_free && !self.is_in_front(rank) {
             return Err(Refusal::Behind);
         }
@@ -74,10 +87,16 @@ impl Line {
         }
     }
 
+    /// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. Whoever
+    /// runs first could take all the rest, unless a start is followed by a yield. Follows a check.
+    pub(super) fn is_turn_of_others(&self, stands: bool) -> bool {
+        self.len() > usize::from(stands) && self.timing.as_ref().is_some_and(|it| it.is_contested())
+    }
+
     /// Whether `rank` is in the front, or would push into it if it joined.
     #[inline]
     fn is_in_front(&self, rank: Rank) -> bool {
-        self.front.last_key_value().is_some_and(|(&last, _)| rank <= last)
+        self.front.last().is_some_and(|(last, _)| rank <= last)
     }
 
     /// When the clock lets a waiter in the front start, if not now.
@@ -85,26 +104,10 @@ impl Line {
     fn time_of(&mut self, rank: Rank, weight: usize, stands: bool) -> Option<Instant> {
         self.timing.take_if(|timing| !timing.tick());
         let timing = self.timing.as_ref()?;
-        let all = self.reserved + if stands { 0 } else { weight as u128 };
+        let all = self.reserved() + if stands { 0 } else { weight as u128 };
         // If there is enough for the whole front, there is no need to find its place there.
         timing.time_of(all, self.capacity)?;
-        timing.time_of(self.ahead_of(rank) + weight as u128, self.capacity)
-    }
-
-    /// Counts from both ends, since a waiter that asks is mostly new or about to start.
-    fn ahead_of(&self, rank: Rank) -> u128 {
-        let (mut before, mut others) = (self.front.range(..rank), self.front.range(rank..));
-        let (mut ahead, mut not_ahead) = (0, 0);
-        loop {
-            match (before.next(), others.next()) {
-                (None, _) => return ahead,
-                (_, None) => return self.reserved - not_ahead,
-                (Some((_, senior)), Some((_, other))) => {
-                    ahead += senior.weight as u128;
-                    not_ahead += other.weight as u128;
-                }
-            }
-        }
+        timing.time_of(self.front.weight_before(rank) + weight as u128, self.capacity)
     }
 
     /// Follows a check that passed. Gives the time of the start, if this is a rate.
@@ -115,6 +118,14 @@ impl Line {
         at
     }
 
+    /// Follows a start at `at` that has left others in line.
+    pub(super) fn taken_before_others(&mut self, at: Option<Instant>, after: &mut AfterUnlock) {
+        if let Some(timing) = &mut self.timing {
+            timing.contested_at = at;
+        }
+        self.rebalance(after);
+    }
+
     /// Joins the line, or stays in it with a new waker.
     pub(super) fn stand(
         &mut self,
@@ -123,21 +134,22 @@ impl Line {
         waker: Waker,
         after: &mut AfterUnlock,
     ) -> Result<(), Refusal> {
-        let is_in_front = self.is_in_front(rank);
-        let part = if is_in_front { &mut self.front } else { &mut self.back };
-        let waiter = part.entry(rank).or_insert_with(|| {
-            self.reserved += if is_in_front { weight as u128 } else { 0 };
-            Waiter { weight, waker: None, alarm: None, was_late: false }
-        });
-        waiter.alarm = None;
-        after.discard(waiter.waker.replace(waker));
+        let new = || Waiter { weight, waker: None, alarm: None, was_late: false };
+        let mut waker = Some(waker);
+        let mut renew = |waiter: &mut Waiter| {
+            waiter.alarm = None;
+            after.discard(std::mem::replace(&mut waiter.waker, waker.take()));
+        };
+        if !self.is_in_front(rank) {
+            renew(self.back.entry(rank).or_insert_with(new));
+        } else if self.front.update(rank, &mut renew).is_none() {
+            self.front.insert(rank, Waiter { waker, ..new() });
+        }
         after.awake = Some(rank);
         self.rebalance(after);
         let verdict = self.check(rank, weight, true);
         match verdict {
-            Err(Refusal::Until(at)) => {
-                _ = self.front.entry(rank).and_modify(|it| it.alarm = Some(at))
-            }
+            Err(Refusal::Until(at)) => _ = self.front.update(rank, |it| it.alarm = Some(at)),
             // It may now wait long for another limit before it leaves this one.
             Ok(()) => self.wake_the_late(false, after),
             Err(_) => {}
@@ -146,18 +158,20 @@ impl Line {
     }
 
     pub(super) fn leave(&mut self, rank: Rank, has_taken: bool, after: &mut AfterUnlock) {
-        let in_front = self.front.remove(&rank);
-        let freed = in_front.as_ref().map_or(0, |waiter| waiter.weight as u128);
-        self.reserved -= freed;
+        let in_front = self.front.remove(rank);
+        let has_freed = !has_taken && in_front.as_ref().is_some_and(|waiter| waiter.weight > 0);
         let waiter = in_front.or_else(|| self.back.remove(&rank)).expect("it stands in this line");
         after.discard(waiter.waker);
         self.rebalance(after);
-        self.wake_the_late(freed > 0 && !has_taken, after);
+        self.wake_the_late(has_freed, after);
     }
 
-    /// Wakes the sleepers whose timers are too late, up to the first that cannot start yet and has been
-    /// woken for this before. That one does the same when its time comes, so wakes are few however long
-    /// the line is. It is not the very first, since that one may never be polled again.
+    /// Wakes the sleepers whose timers are too late. A sleeper's time comes no later than the times of those
+    /// behind it, so the search can stop at it, and go on when it starts or leaves. That keeps wakes and
+    /// steps few however long the line is.
+    ///
+    /// It stops at one that cannot start yet and has been woken for this before, or at the last of several
+    /// that are on time. Not at the very first of either kind, which may never be polled again.
     fn wake_the_late(&mut self, has_moved_up: bool, after: &mut AfterUnlock) {
         let Some(timing) = self.timing.as_mut().filter(|timing| timing.rate.is_some()) else {
             return;
@@ -165,24 +179,25 @@ impl Line {
         if !std::mem::take(&mut timing.may_be_late) && !has_moved_up {
             return;
         }
-        let mut needed = 0;
-        for (&rank, waiter) in &mut self.front {
-            needed += waiter.weight as u128;
-            let at = timing.time_of(needed, self.capacity);
-            if waiter.waker.is_some() && waiter.alarm.take_if(|alarm| at < Some(*alarm)).is_some() {
-                after.wake(rank, &mut waiter.waker);
-                let was_late = std::mem::replace(&mut waiter.was_late, true);
-                if was_late && at.is_some_and(|at| at > Instant::now()) {
-                    timing.may_be_late = true;
-                    return;
+        let (mut last, mut on_time) = (None, 0);
+        while let Some(rank) = self.front.next_sleeper(last) {
+            let ahead = self.front.weight_before(rank);
+            let stops = self.front.update(rank, |sleeper| {
+                let at = timing.time_of(ahead + sleeper.weight as u128, self.capacity);
+                if sleeper.alarm.take_if(|alarm| at < Some(*alarm)).is_none() {
+                    on_time += 1;
+                    return on_time == ENOUGH_ON_TIME;
                 }
+                after.wake(rank, &mut sleeper.waker);
+                let was_late = std::mem::replace(&mut sleeper.was_late, true);
+                was_late && at.is_some_and(|at| at > Instant::now())
+            });
+            if stops == Some(true) {
+                timing.may_be_late = true;
+                return;
             }
+            last = Some(rank);
         }
-    }
-
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.front.is_empty() && self.back.is_empty()
     }
 
     /// Whether `weight` fits behind waiters that need `ahead`.
@@ -200,13 +215,11 @@ impl Line {
 
     /// These are woken too, so that they leave the lines of limits that they named later.
     fn send_back(&mut self, after: &mut AfterUnlock) {
-        while let Some((_, &Waiter { weight, .. })) = self.front.last_key_value() {
-            let ahead = self.reserved - weight as u128;
-            if self.fits(ahead, weight) {
+        while let Some((rank, weight)) = self.front.last() {
+            if self.fits(self.reserved() - weight as u128, weight) {
                 break;
             }
-            let (rank, mut waiter) = self.front.pop_last().expect("it has just been seen");
-            self.reserved = ahead;
+            let mut waiter = self.front.remove(rank).expect("it has just been seen");
             after.wake(rank, &mut waiter.waker);
             self.back.insert(rank, waiter);
         }
@@ -214,11 +227,10 @@ impl Line {
 
     fn bring_forward(&mut self, after: &mut AfterUnlock) {
         while let Some((_, &Waiter { weight, .. })) = self.back.first_key_value() {
-            if !self.fits(self.reserved, weight) {
+            if !self.fits(self.reserved(), weight) {
                 break;
             }
             let (rank, mut waiter) = self.back.pop_first().expect("it has just been seen");
-            self.reserved += weight as u128;
             after.wake(rank, &mut waiter.waker);
             self.front.insert(rank, waiter);
         }

@@ -78,7 +78,7 @@ fn opposite_orders_of_naming_race_with_a_change_of_capacity() {
         let (claims, mut place) =
             (limits.map(|limit| Claim { limit, weight: 1 }), Place::default());
         block_on(std::future::poll_fn(|cx| {
-            if place.take(&claims, Some(cx.waker())).is_ok() {
+            if place.take(&claims, Some(cx.waker()), None).is_ok() {
                 std::task::Poll::Ready(())
             } else {
                 std::task::Poll::Pending

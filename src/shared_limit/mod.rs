@@ -14,6 +14,7 @@
 //!    limits the oldest is therefore first in all of them, and no two can wait for each other.
 
 mod acquire;
+mod front;
 mod line;
 #[cfg(all(test, inflight_loom))]
 mod loom_models;
@@ -323,7 +324,7 @@ impl fmt::Debug for SharedLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let in_use = self.in_use();
         let line = self.line.lock();
-        let (capacity, waiters, reserved) = (line.capacity(), line.len(), line.reserved);
+        let (capacity, waiters, reserved) = (line.capacity(), line.len(), line.reserved());
         let timing = line.timing.as_ref();
         let period = timing.and_then(|timing| Some(timing.rate.as_ref()?.period));
         let pause = timing.and_then(|timing| timing.paused_until);

@@ -5,9 +5,8 @@ use std::task::Waker;
 
 use super::SharedLimit;
 use super::line::Refusal;
-use super::rate::GRAIN;
 use super::waiter::{AfterUnlock, Rank};
-use crate::clock::{Alarm, Instant};
+use crate::clock::Alarm;
 
 static NEXT_SENIORITY: AtomicU64 = AtomicU64::new(0);
 
@@ -27,62 +26,69 @@ pub(crate) struct Place {
     /// It stands in the lines of this many claims, from the first.
     lines: usize,
     alarm: Alarm,
-    /// The rate that it last took from while others stood in line, and when.
-    owes_turn: Option<(usize, Instant)>,
+    /// How often its owner had yielded when it got its seniority.
+    yields_before: Option<u64>,
+}
+
+/// Why a place has taken nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Refused {
+    /// Of the claim that it waits for.
+    pub(crate) index: usize,
+    /// No wake will come: it can take as soon as its owner has let other tasks run.
+    pub(crate) gives_way: bool,
 }
 
 impl Place {
     /// Takes all of the claims at once, or else names one that it has to wait for. `waker` is then woken
     /// when there is reason to try again. With none it stays out of the lines, but has its seniority
-    /// from now.
+    /// from now. `yields` counts the times that the owner has let other tasks run. With no count it
+    /// never gives way.
     #[inline]
-    pub(crate) fn take(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
+    pub(crate) fn take(
+        &mut self,
+        claims: &[Claim],
+        waker: Option<&Waker>,
+        yields: Option<u64>,
+    ) -> Result<(), Refused> {
         if matches!(claims, [Claim { limit, weight }] if limit.try_take(*weight)) {
             self.seniority = None;
             return Ok(());
         }
-        self.take_in_line(claims, waker)
+        self.take_in_line(claims, waker, yields)
     }
 
     #[inline(never)]
-    fn take_in_line(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
-        if self.owes_turn.is_some() {
-            self.give_way(claims, waker)?;
-        }
+    fn take_in_line(
+        &mut self,
+        claims: &[Claim],
+        waker: Option<&Waker>,
+        yields: Option<u64>,
+    ) -> Result<(), Refused> {
         let Some(first) = next_to_lock(claims, 0) else { return Ok(()) };
+        if self.seniority.is_none() {
+            self.yields_before = yields;
+        }
+        let may_give_way = yields.is_some() && self.yields_before == yields;
         loop {
             let mut after = AfterUnlock::default();
-            let Err((index, refusal)) = self.take_from(claims, first, &mut after) else {
+            let Err((index, refusal)) = self.take_from(claims, first, may_give_way, &mut after)
+            else {
                 (self.seniority, self.lines) = (None, 0);
                 self.alarm.clear();
                 after.run();
                 return Ok(());
             };
             self.seniority.get_or_insert_with(new_seniority);
-            if waker.is_some() || refusal == Refusal::Outside {
-                self.stand(claims, waker)?;
-            } else {
+            if waker.is_none() && refusal != Refusal::Outside {
                 self.step_aside(claims);
-                return Err(index);
+                return Err(Refused { index, gives_way: false });
+            }
+            self.stand(claims, waker).map_err(|index| Refused { index, gives_way: false })?;
+            if refusal == Refusal::GiveWay {
+                return Err(Refused { index, gives_way: true });
             }
         }
-    }
-
-    /// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. So a
-    /// window that has just taken from one goes behind the others and yields, before it takes more.
-    fn give_way(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
-        let is_owed = |&(index, at): &(usize, Instant)| {
-            Instant::now().saturating_duration_since(at) < GRAIN
-                && claims[index].limit.waiters() > 0
-        };
-        self.owes_turn = self.owes_turn.filter(is_owed);
-        let Some((index, _)) = self.owes_turn else { return Ok(()) };
-        self.seniority.get_or_insert_with(new_seniority);
-        if let Some(waker) = waker {
-            self.stand(claims, Some(waker))?;
-            waker.wake_by_ref();
-        }
-        Err(index)
     }
 
     /// Gives back `weight` to the limit of `claim`. If this place stands in its line, the owner must go
@@ -103,12 +109,6 @@ impl Place {
         stood
     }
 
-    /// Its owner has let other tasks run.
-    #[inline]
-    pub(crate) fn yielded(&mut self) {
-        self.owes_turn = None;
-    }
-
     pub(super) fn has_waited(&self) -> bool {
         self.seniority.is_some()
     }
@@ -118,22 +118,25 @@ impl Place {
         &mut self,
         claims: &[Claim],
         index: usize,
+        may_give_way: bool,
         after: &mut AfterUnlock,
     ) -> Result<(), (usize, Refusal)> {
         let claim = &claims[index];
         let (mut line, rank, stands) =
             (claim.limit.line.lock(), self.rank(claim), index < self.lines);
         line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
+        if may_give_way && line.is_turn_of_others(stands) {
+            return Err((index, Refusal::GiveWay));
+        }
         if let Some(next) = next_to_lock(claims, claim.limit.id()) {
-            self.take_from(claims, next, after)?;
+            self.take_from(claims, next, may_give_way, after)?;
         }
         let start = line.take(claim.weight);
         if stands {
             line.leave(rank, true, after);
         }
         if !line.is_empty() {
-            line.rebalance(after);
-            self.owes_turn = start.map(|at| (index, at)).or(self.owes_turn);
+            line.taken_before_others(start, after);
         }
         Ok(())
     }

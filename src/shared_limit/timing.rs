@@ -1,6 +1,6 @@
 //! What the clock adds to a line: a rate, and a pause. Neither moves anybody in it.
 
-use super::rate::Rate;
+use super::rate::{GRAIN, Rate};
 use crate::clock::Instant;
 
 #[derive(Default)]
@@ -9,6 +9,8 @@ pub(super) struct Timing {
     pub(super) paused_until: Option<Instant>,
     /// The time of the last check, which is that of a start that follows under the same lock.
     now: Option<Instant>,
+    /// When somebody last took from the rate while others stood in line.
+    pub(super) contested_at: Option<Instant>,
     /// Weight may be free sooner than a sleeper reckoned, so its timer may be set too late.
     pub(super) may_be_late: bool,
 }
@@ -34,6 +36,14 @@ impl Timing {
     pub(super) fn time_of(&self, needed: u128, capacity: usize) -> Option<Instant> {
         let most = (capacity as u128).saturating_sub(needed) as usize;
         self.rate.as_ref().and_then(|rate| rate.time_of(most)).max(self.paused_until)
+    }
+
+    /// Whether that was only a moment before the last tick.
+    #[inline]
+    pub(super) fn is_contested(&self) -> bool {
+        self.contested_at
+            .zip(self.now)
+            .is_some_and(|(at, now)| now.saturating_duration_since(at) < GRAIN)
     }
 
     /// Gives the time of the start, if this is a rate and so keeps the account.

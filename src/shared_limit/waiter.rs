@@ -16,6 +16,13 @@ impl Rank {
         let class = if weight == 0 { 0 } else { 2 - u64::from(is_urgent) };
         Self(class << 62 | seniority.unwrap_or(u64::MAX >> 2))
     }
+
+    /// A number that looks random, also for ranks that come at even steps.
+    #[inline]
+    pub(super) fn scrambled(self) -> u64 {
+        let mix = |bits: u64| (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        mix(mix(self.0))
+    }
 }
 
 pub(super) struct Waiter {
@@ -26,6 +33,14 @@ pub(super) struct Waiter {
     pub(super) alarm: Option<Instant>,
     /// It has been woken before, because that time had become too late.
     pub(super) was_late: bool,
+}
+
+impl Waiter {
+    /// Whether it waits for its own timer.
+    #[inline]
+    pub(super) fn is_asleep(&self) -> bool {
+        self.waker.is_some() && self.alarm.is_some()
+    }
 }
 
 /// Wakers to wake or to drop, which must wait until no lock is held.

@@ -1,4 +1,4 @@
-//! A count of the steps of loops that could make an ending quadratic. It exists only in unit tests.
+//! A count of the steps of loops that could make an ending or a long line quadratic. It exists only in unit tests.
 
 #[cfg(all(test, not(inflight_loom)))]
 mod tests;

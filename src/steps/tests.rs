@@ -1,4 +1,4 @@
-//! No ending does more than a few steps for each job.
+//! No ending does more than a few steps for each job, and no line more than a logarithm for each waiter.
 
 use std::cell::Cell;
 
@@ -50,4 +50,60 @@ fn endings_that_come_once_take_linear_work_however_often_the_window_is_polled() 
     assert_linear(|jobs| limited(jobs).buffer_ordered_failfast(usize::MAX));
     assert_linear(|jobs| limited(jobs).buffer_ordered_failfast(usize::MAX).outcomes());
     assert_linear(|jobs| limited(jobs).buffer_completed(usize::MAX).stop_when(|_| true));
+}
+
+/// Ten times the waiters in a rate's line cost little over ten times the steps.
+#[cfg(feature = "tokio")]
+mod a_long_line {
+    use std::task::Context;
+    use std::time::Duration;
+
+    use futures::task::ArcWake;
+
+    use super::*;
+    use crate::Acquire;
+
+    struct Task;
+
+    impl ArcWake for Task {
+        fn wake_by_ref(_: &std::sync::Arc<Self>) {}
+    }
+
+    fn poll(acquire: &mut Acquire) -> bool {
+        let waker = futures::task::waker(Task.into());
+        acquire.poll_unpin(&mut Context::from_waker(&waker)).is_ready()
+    }
+
+    /// `work` gets a spent rate, and as many sleepers as its capacity.
+    async fn assert_near_linear(work: impl AsyncFn(&SharedLimit, Vec<Acquire>)) {
+        let mut steps = Vec::new();
+        for waiters in [500, 5000] {
+            let rate = SharedLimit::rate(waiters, Duration::from_secs(60));
+            assert!(poll(&mut rate.acquire(waiters)));
+            let mut line = Vec::from_iter((0..waiters).map(|_| rate.acquire(1)));
+            assert!(!line.iter_mut().any(poll));
+            STEPS.set(0);
+            work(&rate, line).await;
+            steps.push(STEPS.get());
+        }
+        assert!((8 * steps[0]..20 * steps[0]).contains(&steps[1]), "{steps:?}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn when_all_give_up() {
+        assert_near_linear(async |_, line| drop(line)).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn when_all_look_again() {
+        assert_near_linear(async |_, mut line| assert!(!line.iter_mut().any(poll))).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn when_urgent_ones_come_and_go() {
+        let pass = async |rate: &SharedLimit, line: Vec<Acquire>| {
+            assert!(!line.iter().any(|_| poll(&mut rate.acquire(1).urgent())));
+        };
+        assert_near_linear(pass).await;
+    }
 }

@@ -83,7 +83,7 @@ impl<St, Fut, Out, Id> Outcomes<St, Fut, Out, Id> {
     ///
     /// # Panics
     ///
-    /// Polling the stream panics outside a tokio runtime with timers. Building it needs no runtime.
+    /// As for [`Window::deadline`](crate::Window::deadline).
     #[cfg(feature = "tokio")]
     pub fn deadline(mut self, at: impl Into<tokio::time::Instant>) -> Self {
         self.engine.add_deadline(at.into());

@@ -4,7 +4,7 @@ use futures::{FutureExt, StreamExt, future, stream};
 use futures_inflight::{End, InflightExt, Interrupted, Outcome};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::support::{Fault, Output, Rig, Task, after, ms};
+use crate::support::{Fault, Output, Rig, Task, after, ms, paused_runtime};
 
 const LATE: Output = Err(Fault::Interrupted(Interrupted::Deadline));
 
@@ -110,4 +110,20 @@ fn it_is_built_without_a_runtime_and_ends_endless_ready_jobs_in_real_time() {
     let window = jobs.buffer_completed(4).deadline(std::time::Instant::now() + ms(200));
     let last = runtime.block_on(window.fold(None, |_, output| async move { Some(output) }));
     assert_eq!((last, sibling.is_finished()), (Some(LATE), true));
+}
+
+#[test]
+fn it_moves_with_the_window_to_another_runtime() {
+    for first_is_gone in [false, true] {
+        let (first, rig) = (paused_runtime(), Rig::default());
+        let at = first.block_on(async { Instant::now() + ms(60_000) });
+        let mut window = rig.source(1).buffer_completed(1).deadline(at);
+        first.block_on(async { Task::new().idle(&mut window) });
+        let _idle = (!first_is_gone).then_some(first);
+        paused_runtime().block_on(async {
+            let last = tokio::time::timeout(ms(3_600_000), window.next()).await;
+            assert_eq!(last, Ok(Some(LATE)));
+            assert!((at..at + ms(2)).contains(&Instant::now()));
+        });
+    }
 }

@@ -60,7 +60,7 @@ impl Deferral {
     #[inline]
     pub(super) fn wake_soon(&mut self, waker: &Waker, task: TaskId, work: u64) -> bool {
         self.awaits_refill = !coop::has_budget();
-        let is_due = work >= self.due || self.awaits_refill;
+        let is_due = coop::take_deferral_wanted() || work >= self.due || self.awaits_refill;
         if is_due {
             self.due = work + WORK_PER_DEFERRAL;
             self.let_tokio_run(waker, task);

@@ -17,6 +17,7 @@ use pin_project::pin_project;
 
 use super::pinned::PinnedList;
 use super::wake_queue::WakeQueue;
+use crate::coop;
 
 /// Wakes for each slot after which wakers of their own have paid for themselves.
 const WAKES_TO_PROMOTE: u64 = 3;
@@ -123,7 +124,10 @@ fn poll_job<Fut: Future>(
     let (Some(running), Some(waker)) = (job.as_mut().as_pin_mut(), waker) else {
         return Poll::Pending;
     };
-    let output = ready!(running.poll(&mut Context::from_waker(waker)));
+    let Poll::Ready(output) = running.poll(&mut Context::from_waker(waker)) else {
+        coop::after_pending(waker);
+        return Poll::Pending;
+    };
     job.set(None);
     Poll::Ready(output)
 }

@@ -26,6 +26,13 @@ where
         }
     }
 
+    #[inline(never)]
+    pub(in crate::engine) fn set_deadline_timer(&mut self) {
+        if !self.jobs_are_over() {
+            self.signals.as_mut().into_iter().for_each(|signals| signals.set_timer());
+        }
+    }
+
     #[cold]
     fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
         if self.counters.running() == 0 && self.source.is_live() {

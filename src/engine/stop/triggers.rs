@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use crate::clock::{self, Instant};
+use crate::clock::{Alarm, Instant};
 use crate::coop;
 use crate::engine::jobs::{WakeFlag, WakeQueue};
 use crate::sync::Exclusive;
@@ -113,9 +113,10 @@ pub(crate) struct Signals {
     flag_waker: Waker,
     /// A trigger that found nothing to interrupt, and fires again at the next poll.
     remembered: Option<Trigger>,
-    /// The earliest deadline. Its timer is among `pending`, but a timer fires only when the runtime
-    /// gets to run, so the clock is read as well.
+    /// The earliest deadline, until it fires. The clock decides that, since a timer fires only when
+    /// the runtime gets to run.
     deadline: Option<Instant>,
+    alarm: Alarm,
 }
 
 impl Signals {
@@ -125,6 +126,7 @@ impl Signals {
             flag_waker: wakes.flag_waker(WakeFlag::Signals),
             remembered: None,
             deadline: None,
+            alarm: Alarm::default(),
         }
     }
 
@@ -138,7 +140,15 @@ impl Signals {
 
     pub(crate) fn add_deadline(&mut self, at: Instant) {
         self.deadline = Some(self.deadline.map_or(at, |other| other.min(at)));
-        self.add(Trigger::Deadline, clock::until(at));
+        self.flag_waker.wake_by_ref();
+    }
+
+    /// Each time that the window parks, since it may have moved to another runtime.
+    pub(crate) fn set_timer(&mut self) {
+        match self.deadline {
+            Some(at) => self.alarm.set(at, &self.flag_waker),
+            None => self.alarm.clear(),
+        }
     }
 
     pub(crate) fn remember(&mut self, trigger: Trigger) {
@@ -152,7 +162,7 @@ impl Signals {
         } else {
             self.remembered.take()
         };
-        if self.deadline.is_some_and(|at| at <= Instant::now()) {
+        if self.deadline.take_if(|at| *at <= Instant::now()).is_some() {
             return resolved.max(Some(Trigger::Deadline));
         }
         resolved
@@ -165,6 +175,9 @@ impl Signals {
         self.pending.get().retain_mut(|(trigger, signal)| {
             // A fresh budget each, so that a busy signal hides no other, and leaves the jobs their budget.
             let resolved = coop::with_fresh_budget(|| signal.as_mut().poll(&mut cx)).is_ready();
+            if !resolved {
+                coop::after_pending(cx.waker());
+            }
             greatest = greatest.max(resolved.then_some(*trigger));
             !resolved
         });

@@ -36,6 +36,10 @@ pub(super) struct Accounts {
     /// In the order of naming, with the weights of the item that was last next.
     pub(super) claims: Vec<Claim>,
     pub(super) in_line: Place,
+    /// How often the window has let other tasks run.
+    yields: u64,
+    /// The next item waits only for that.
+    gives_way: bool,
     weights: Weights,
     /// The row of each running job.
     held: BySlot<Id>,
@@ -117,13 +121,22 @@ impl Accounts {
                 }
             }
             let waker = (!room.steps_aside).then_some(waker);
-            self.in_line.take(&self.claims, waker).map_err(Bottleneck::Shared)?;
+            if let Err(refused) = self.in_line.take(&self.claims, waker, Some(self.yields)) {
+                self.gives_way = refused.gives_way;
+                return Err(Bottleneck::Shared(refused.index));
+            }
         }
         if let Some(memory) = &mut self.memory {
             memory.take(in_memory);
         }
         self.held.set(room.slot, row);
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn yielded(&mut self) -> bool {
+        self.yields += 1;
+        std::mem::take(&mut self.gives_way)
     }
 
     /// Returns whether it stood in a line.

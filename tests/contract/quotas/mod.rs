@@ -1,5 +1,6 @@
 //! Shared limits that follow the clock: rates and pauses.
 
+mod fairness;
 mod lines;
 mod pauses;
 mod rates;
