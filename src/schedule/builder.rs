@@ -2,10 +2,11 @@
 
 use std::hash::Hash;
 
+use super::key_table::TableOf;
 use super::limits::Limits;
-use super::waiting::Waiting;
-use super::{ItemFn, Schedule};
+use super::{ItemFn, Policy, Schedule};
 use crate::SharedLimit;
+use crate::sync::Exclusive;
 
 fn item_fn<Item, T>(closure: impl FnMut(&Item) -> T + Send + 'static) -> ItemFn<Item, T> {
     ItemFn::new(Box::new(closure))
@@ -77,12 +78,12 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         k: impl FnMut(&K) -> usize + Send + 'static,
     ) -> Self {
         assert!(
-            !self.policy.waiting.is_keyed(),
+            self.policy.key_table.is_none(),
             "`limit_per_key` is called twice, and a schedule has one key: call it once, or \
              `limit_per_key_with`, with a tuple as the key, or use a `SharedLimit` for the \
              wider group"
         );
-        self.waiting().set_keys(key, k);
+        self.options().key_table = Some(Exclusive::new(Box::new(TableOf::new(key, k))));
         self
     }
 
@@ -122,12 +123,12 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         gap: impl FnMut(&Item) -> std::time::Duration + Send + 'static,
     ) -> Self {
         assert!(
-            self.policy.waiting.is_keyed(),
+            self.policy.key_table.is_some(),
             "`pace_per_key` has no key to go by: call `limit_per_key` first, with `usize::MAX` for \
              no limit, or use `SharedLimit::rate` for one pace over all items"
         );
         assert!(
-            self.policy.waiting.gap_of.replace(item_fn(gap)).is_none(),
+            self.policy.gap_of.replace(item_fn(gap)).is_none(),
             "`pace_per_key` is called twice, and a key has one pace: call it once, with the longer gap"
         );
         self
@@ -159,7 +160,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[track_caller]
     pub fn priority(mut self, priority: impl FnMut(&Item) -> i64 + Send + 'static) -> Self {
         assert!(
-            self.waiting().priority_of.replace(item_fn(priority)).is_none(),
+            self.options().priority_of.replace(item_fn(priority)).is_none(),
             "`priority` is called twice, and an item has one priority: call it once, with a \
              number that combines both"
         );
@@ -197,7 +198,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         max: usize,
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
-        self.limits().set_memory(max, item_fn(weight));
+        let column = self.limits().add_memory(max);
+        self.policy.weighers.push((column, item_fn(weight)));
         self
     }
 
@@ -230,7 +232,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// earlier [`stage`](crate::Window::stage).
     #[track_caller]
     pub fn limit_shared(mut self, limit: &SharedLimit) -> Self {
-        self.limits().add_share(limit, None);
+        self.limits().add_shared(limit);
         self
     }
 
@@ -258,18 +260,19 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         limit: &SharedLimit,
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
-        self.limits().add_share(limit, Some(item_fn(weight)));
+        let column = self.limits().add_shared(limit);
+        self.policy.weighers.push((column, item_fn(weight)));
         self
     }
 
-    fn waiting(&mut self) -> &mut Waiting<Item> {
+    /// For an option that can make an item wait.
+    fn options(&mut self) -> &mut Policy<Item> {
         self.policy.is_bare = false;
-        &mut self.policy.waiting
+        &mut self.policy
     }
 
-    fn limits(&mut self) -> &mut Limits<Item> {
-        self.policy.is_bare = false;
-        self.policy.limits.get_or_insert_with(|| Box::new(Limits::new()))
+    fn limits(&mut self) -> &mut Limits {
+        self.options().limits.get_or_insert_default()
     }
 
     /// Stops pulling from the source while `k` items wait. The default is 1024, whatever `n` is.

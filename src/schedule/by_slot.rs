@@ -1,5 +1,7 @@
 //! What a schedule keeps about each running job, under the number of its slot.
 
+use crate::engine::source::Closing;
+
 pub(super) struct BySlot<T>(Vec<Option<T>>);
 
 impl<T> Default for BySlot<T> {
@@ -31,12 +33,14 @@ impl<T> BySlot<T> {
         self.0.iter().flatten()
     }
 
-    /// Every slot from this one on has nothing.
-    pub(super) fn end(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.0.clear();
+    /// Takes what is kept about the jobs that a trigger has cancelled. If that is all of them, there may be one
+    /// more that the engine knows nothing of, because making it panicked.
+    pub(super) fn take_closed(&mut self, closing: Closing<'_>) -> Vec<T> {
+        let mut taken =
+            Vec::from_iter(closing.cancelled.iter().filter_map(|&slot| self.take(slot)));
+        if closing.first_unwanted == 0 {
+            taken.extend(self.0.drain(..).flatten());
+        }
+        taken
     }
 }

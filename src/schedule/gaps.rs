@@ -3,6 +3,10 @@
 
 use std::collections::BTreeSet;
 
+use super::clones::Clones;
+use super::waiting::Waiting;
+use crate::engine::source::Closing;
+
 /// The default wants none.
 #[derive(Default)]
 pub(super) struct GapsToFill {
@@ -14,13 +18,20 @@ pub(super) struct GapsToFill {
 }
 
 impl GapsToFill {
-    pub(super) fn new(
-        taken: impl Iterator<Item = u64>,
-        waiting: impl Iterator<Item = u64>,
-    ) -> Self {
-        let mut wanted = Self { cutoff: u64::MAX, taken: taken.collect(), ..Self::default() };
-        wanted.waiting = waiting.filter(|&position| wanted.wants(position)).collect();
-        wanted
+    /// `highest` is the last position that is sure to get an outcome. A job that has a clone may be retried.
+    pub(super) fn at_trigger(
+        closing: Closing<'_>,
+        highest: u64,
+        clones: &Clones,
+        waiting: &Waiting,
+    ) -> Box<Self> {
+        let mut gaps = Box::<Self>::default();
+        if closing.fills_gaps {
+            (gaps.cutoff, gaps.taken) = (u64::MAX, clones.positions().chain([highest]).collect());
+            let positions = waiting.entries().map(|entry| entry.position);
+            gaps.waiting = positions.filter(|&position| gaps.wants(position)).collect();
+        }
+        gaps
     }
 
     pub(super) fn cut_at(&mut self, first_unwanted: u64) {

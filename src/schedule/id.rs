@@ -1,4 +1,4 @@
-//! The number of a key, or of a row of weights. Every waiting item has room for one of each, so it is small.
+//! The number of an item, a key or a row of weights. Every waiting item has room for one of each, so it is small.
 
 use std::num::NonZeroU32;
 
@@ -9,7 +9,7 @@ impl Id {
     #[inline]
     pub(super) fn new(index: usize) -> Self {
         let id = u32::try_from(index + 1).ok().and_then(NonZeroU32::new);
-        Self(id.expect("fewer than 2^32 keys or weighed items are in a window at once"))
+        Self(id.expect("fewer than 2^32 items are in a window at once"))
     }
 
     #[inline]

@@ -1,15 +1,19 @@
-//! `Schedule`, and the parts that it is made of: its [`item_source`], where items are [`waiting`], and the
-//! [`limits`] that they must pass. [`policy`] admits the next item, and [`job_source`] offers it to the engine.
+//! `Schedule`, and its parts. Items come from an [`item_source`], are [`waiting`] until they are next, and must
+//! then pass the [`limits`]. The [`policy`] decides, and [`job_source`] offers the job to the engine.
 
 mod builder;
 mod by_slot;
+mod clones;
 mod gaps;
+mod hooks;
 mod id;
+mod item_form;
 mod item_source;
+mod items;
 mod job_source;
+mod key_table;
 mod limits;
 mod policy;
-mod retries;
 mod stages;
 mod waiting;
 

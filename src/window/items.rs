@@ -151,7 +151,7 @@ on_both!(
         /// [pass `source.by_ref()`](crate::recipes#stop-and-resume). So is what a channel still holds.
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
-            self.engine.source.with(|source| source.policy().take_waiting()).unwrap_or_default()
+            self.engine.source.with(|source| source.policy().take_all_waiting()).unwrap_or_default()
         }
     }
 );

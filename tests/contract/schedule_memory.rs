@@ -50,6 +50,31 @@ fn a_forgotten_key_keeps_no_room_for_the_items_that_it_had() {
 }
 
 #[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
+async fn a_key_that_is_in_its_gap_or_still_runs_keeps_no_room_for_a_burst_that_is_over() {
+    use std::time::Duration;
+
+    const LAST: u64 = 999;
+    for last_runs in [false, true] {
+        let job = async |(_, item): (u64, u64)| {
+            if last_runs && item == LAST {
+                future::pending().await
+            }
+        };
+        let schedule = stream::pending().schedule(job).limit_per_key(1, |&(key, _)| key);
+        let gap = |&(_, item): &(u64, u64)| Duration::from_secs(u64::from(item == LAST));
+        let (mut window, task) = (schedule.pace_per_key(gap).buffer_completed(99), Task::new());
+        let used = measure(|| {
+            for key in 0..50 {
+                window.extend((0..=LAST).map(|item| (key, item)));
+                task.take(&mut window);
+            }
+        });
+        assert!(window.report().started == 50_000 && used.bytes_current < 50 * 1000, "{used:?}");
+    }
+}
+
+#[cfg(feature = "tokio")]
 #[test]
 fn retries_without_keys_and_a_monitor_behind_a_stuck_job_allocate_nothing_once_warm() {
     let job = async |item: u64| match item {

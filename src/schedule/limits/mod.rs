@@ -4,7 +4,7 @@
 //!
 //! 1. An item is weighed once for each try, when it is first next. So those behind it need no room
 //!    for weights.
-//! 2. The weights in `claims` change only while `in_line` stands in no line.
+//! 2. The weights in `claims` change only while `place` stands in no line.
 //! 3. Whatever a job holds is in `held`, from before the job is made.
 
 mod memory;
@@ -13,96 +13,57 @@ mod weights;
 use std::task::Waker;
 
 use self::memory::Memory;
+pub(super) use self::weights::Column;
 use self::weights::Weights;
-use super::ItemFn;
 use super::by_slot::BySlot;
 use super::id::Id;
-use super::waiting::Entry;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::{Claim, Place};
 use crate::{SharedLimit, steps};
 
-pub(super) struct Limits<Item> {
-    /// Each with the index of the shared limit that it is for, or with none for memory.
-    weighers: Vec<(Option<usize>, ItemFn<Item, usize>)>,
-    pub(super) accounts: Accounts,
-}
-
 /// Gives back everything when it is dropped, which is after the jobs.
 #[derive(Default)]
-pub(super) struct Accounts {
+pub(super) struct Limits {
     memory: Option<Memory>,
     /// In the order of naming, with the weights of the item that was last next.
     pub(super) claims: Vec<Claim>,
-    pub(super) in_line: Place,
+    place: Place,
     /// How often the window has let other tasks run.
     yields: u64,
     /// The next item waits only for that.
     gives_way: bool,
-    weights: Weights,
+    pub(super) weights: Weights,
     /// The row of each running job.
     held: BySlot<Id>,
 }
 
-impl<Item> Limits<Item> {
-    pub(super) fn new() -> Self {
-        Self { weighers: Vec::new(), accounts: Accounts::default() }
-    }
-
+impl Limits {
     #[track_caller]
-    pub(super) fn set_memory(&mut self, max: usize, weigher: ItemFn<Item, usize>) {
+    pub(super) fn add_memory(&mut self, max: usize) -> Column {
         assert!(
-            self.accounts.memory.replace(Memory::new(max)).is_none(),
+            self.memory.replace(Memory::new(max)).is_none(),
             "`limit_memory` is called twice, and a window has one memory account: \
              call it once, with the sum of the weights"
         );
-        self.weighers.push((None, weigher));
+        Column::Memory
     }
 
-    /// With no scale, every item weighs 1.
     #[track_caller]
-    pub(super) fn add_share(&mut self, limit: &SharedLimit, weigher: Option<ItemFn<Item, usize>>) {
-        let Accounts { claims, weights, .. } = &mut self.accounts;
+    pub(super) fn add_shared(&mut self, limit: &SharedLimit) -> Column {
         assert!(
-            claims.iter().all(|claim| claim.limit.id() != limit.id()),
+            self.claims.iter().all(|claim| claim.limit.id() != limit.id()),
             "this shared limit is named twice, so a job could wait for itself: \
              name it once, with the sum of the weights"
         );
-        self.weighers.extend(weigher.map(|weigher| (Some(claims.len()), weigher)));
-        claims.push(Claim { limit: limit.clone(), weight: 1 });
-        weights.limits = claims.len();
+        self.claims.push(Claim { limit: limit.clone(), weight: 1 });
+        self.weights.limits = self.claims.len();
+        Column::Shared(self.claims.len() - 1)
     }
 
-    /// Takes the item's weight from every limit, or from none.
+    /// Takes the weights in `row` from every limit, or from none.
     #[inline]
-    pub(super) fn pass(
-        &mut self,
-        entry: &mut Entry<Item>,
-        room: Room,
-        waker: &Waker,
-    ) -> Result<(), Bottleneck> {
-        let row = match entry.weights {
-            Some(row) => row,
-            None => *entry.weights.insert(self.weigh(&entry.item)),
-        };
-        self.accounts.take(row, entry.position, room, waker)
-    }
-
-    #[inline]
-    fn weigh(&mut self, item: &Item) -> Id {
-        let row = self.accounts.weights.new_row();
-        for (limit, weigher) in &mut self.weighers {
-            let (shared, in_memory) = self.accounts.weights.row(row);
-            *limit.map_or(in_memory, |limit| &mut shared[limit]) = weigher.get()(item);
-        }
-        row
-    }
-}
-
-impl Accounts {
-    #[inline]
-    fn take(
+    pub(super) fn take(
         &mut self,
         row: Id,
         position: u64,
@@ -116,12 +77,12 @@ impl Accounts {
         if !shared.is_empty() {
             for (index, &weight) in shared.iter().enumerate() {
                 if self.claims[index].weight != weight {
-                    self.in_line.step_aside(&self.claims);
+                    self.place.step_aside(&self.claims);
                     self.claims[index].weight = weight;
                 }
             }
             let waker = (!room.steps_aside).then_some(waker);
-            if let Err(refused) = self.in_line.take(&self.claims, waker, Some(self.yields)) {
+            if let Err(refused) = self.place.take(&self.claims, waker, Some(self.yields)) {
                 self.gives_way = refused.gives_way;
                 return Err(Bottleneck::Shared(refused.index));
             }
@@ -133,6 +94,7 @@ impl Accounts {
         Ok(())
     }
 
+    /// Returns whether the next item has waited only for this.
     #[inline]
     pub(super) fn yielded(&mut self) -> bool {
         self.yields += 1;
@@ -141,23 +103,27 @@ impl Accounts {
 
     /// Returns whether it stood in a line.
     #[inline]
-    pub(super) fn step_aside(&mut self) -> bool {
-        self.in_line.step_aside(&self.claims)
+    pub(super) fn leave_lines(&mut self) -> bool {
+        self.place.step_aside(&self.claims)
     }
 
     /// The shared weight goes back now, and the memory when the output is released.
     #[inline]
     pub(super) fn finished(&mut self, slot: usize, place: u64) {
-        let in_memory = self.give_back_shared(slot);
+        let in_memory = self.held.take(slot).map_or(0, |row| self.give_back_shared(row));
         if let Some(memory) = &mut self.memory {
             memory.finished(place, in_memory);
         }
     }
 
-    /// For a job that leaves no output.
-    pub(super) fn give_back(&mut self, slot: usize) {
+    /// For a job whose output is dropped.
+    pub(super) fn retried(&mut self, slot: usize) {
+        self.held.take(slot).into_iter().for_each(|row| self.give_back(row));
+    }
+
+    fn give_back(&mut self, row: Id) {
         steps::count();
-        let in_memory = self.give_back_shared(slot);
+        let in_memory = self.give_back_shared(row);
         if let Some(memory) = &mut self.memory {
             memory.give_back(in_memory);
         }
@@ -165,12 +131,11 @@ impl Accounts {
 
     /// Returns the job's weight in memory.
     #[inline]
-    fn give_back_shared(&mut self, slot: usize) -> usize {
-        let Some(row) = self.held.take(slot) else { return 0 };
+    fn give_back_shared(&mut self, row: Id) -> usize {
         self.weights.free(row);
         let (shared, in_memory) = self.weights.row(row);
         for (claim, &weight) in self.claims.iter().zip(&*shared) {
-            self.in_line.give_back(claim, weight);
+            self.place.give_back(claim, weight);
         }
         *in_memory
     }
@@ -183,20 +148,15 @@ impl Accounts {
     }
 
     pub(super) fn close(&mut self, closing: Closing<'_>) {
-        self.step_aside();
-        closing.cancelled.iter().for_each(|&slot| self.give_back(slot));
-        if closing.first_unwanted == 0 {
-            // Among these may be one that the engine knows nothing of, if making it panicked.
-            (0..self.held.end()).for_each(|slot| self.give_back(slot));
-            self.held.clear();
-        }
+        self.leave_lines();
+        self.held.take_closed(closing).into_iter().for_each(|row| self.give_back(row));
         if let Some(memory) = self.memory.as_mut().filter(|_| closing.drops_outputs) {
             memory.drop_outputs_from(closing.first_unwanted);
         }
     }
 }
 
-impl Drop for Accounts {
+impl Drop for Limits {
     fn drop(&mut self) {
         self.close(Closing::FINAL);
     }

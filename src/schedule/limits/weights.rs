@@ -4,16 +4,31 @@ use crate::schedule::id::Id;
 
 /// A row has a weight for each shared limit, in the order of naming, and then one for memory.
 #[derive(Default)]
-pub(super) struct Weights {
+pub(in crate::schedule) struct Weights {
     cells: Vec<usize>,
     free: Vec<Id>,
     pub(super) limits: usize,
 }
 
+/// Which limit a weight is for.
+#[derive(Clone, Copy)]
+pub(in crate::schedule) enum Column {
+    Shared(usize),
+    Memory,
+}
+
 impl Weights {
+    #[inline]
+    pub(in crate::schedule) fn set(&mut self, row: Id, column: Column, weight: usize) {
+        match (self.row(row), column) {
+            ((shared, _), Column::Shared(limit)) => shared[limit] = weight,
+            ((_, in_memory), Column::Memory) => *in_memory = weight,
+        }
+    }
+
     /// What no closure sets stays 1, also in a row that is used again.
     #[inline]
-    pub(super) fn new_row(&mut self) -> Id {
+    pub(in crate::schedule) fn new_row(&mut self) -> Id {
         self.free.pop().unwrap_or_else(|| self.grow())
     }
 

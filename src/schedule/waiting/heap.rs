@@ -13,11 +13,13 @@ pub(super) struct Heap<T>(BinaryHeap<Lowest<T>>);
 
 struct Lowest<T>(T);
 
-impl<T: Ranked> Heap<T> {
-    pub(super) fn new() -> Self {
+impl<T: Ranked> Default for Heap<T> {
+    fn default() -> Self {
         Self(BinaryHeap::new())
     }
+}
 
+impl<T: Ranked> Heap<T> {
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.0.len()
@@ -39,10 +41,12 @@ impl<T: Ranked> Heap<T> {
     }
 
     #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
     pub(super) fn shrink_to(&mut self, capacity: usize) {
-        if self.0.capacity() > capacity {
-            self.0.shrink_to(capacity);
-        }
+        self.0.shrink_to(capacity);
     }
 
     /// In no order.
@@ -50,9 +54,8 @@ impl<T: Ranked> Heap<T> {
         self.0.iter().map(|lowest| &lowest.0)
     }
 
-    /// In no order.
-    pub(super) fn drain(&mut self) -> impl Iterator<Item = T> {
-        self.0.drain().map(|lowest| lowest.0)
+    pub(super) fn retain(&mut self, mut keeps: impl FnMut(&T) -> bool) {
+        self.0.retain(|lowest| keeps(&lowest.0));
     }
 }
 

@@ -1,33 +1,27 @@
-//! What each key allows, and the items that are parked behind it.
+//! What each key allows, and the items that are parked behind it. It knows a key only by its number.
 //!
 //! # Invariants
 //!
 //! 1. If a key is ready and has waiting items, the first of them in its own order is not parked.
 //!    So each change that leaves a key ready lets its first parked item out. One that is let out too
 //!    early, or overtaken, is parked again when it comes up.
-//! 2. A key is known only while an item of it waits or runs, or its gap lasts.
-//! 3. The caller's code (the closures, `Hash`, `Eq`, `Drop`) runs only while all of this is in order,
-//!    so its panic loses at most the item that is arriving.
+//! 2. A key is known only while an item of it waits or runs, or its gap or back-off lasts.
 
-use super::entry::{Entry, Parked};
-use super::heap::Heap;
-use super::key_table::Table;
+use super::entry::Entry;
+use super::queue::Queue;
 use crate::schedule::id::Id;
-use crate::sync::Exclusive;
 
-/// Room for parked items that a forgotten key leaves to the next key with its number.
-const KEPT_ROOM: usize = 4;
-
-pub(super) struct Keys<Item> {
-    table: Exclusive<Box<dyn Table<Item> + Send>>,
+#[derive(Default)]
+pub(super) struct Keys {
     /// By id.
-    keys: Vec<Key<Item>>,
+    keys: Vec<Key>,
     /// How many keys are busy and have a waiting item.
     holding: usize,
 }
 
-pub(super) struct Key<Item> {
-    parked: Heap<Parked<Item>>,
+struct Key {
+    /// Many keys never need one. It stays for the next key with this number.
+    parked: Option<Box<Queue<true>>>,
     /// The priority of an item that was let out and has not started, or else `i64::MIN`. A newer item
     /// that does not beat it can be parked at once. An item that has that very priority passes for none,
     /// which only lets another out too early.
@@ -57,10 +51,20 @@ pub(super) enum Event {
     EndOfBackOff,
 }
 
-impl<Item> Key<Item> {
+/// What is left of a key after an event.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::schedule) enum KeyIs {
+    InUse,
+    /// No item of it waits or runs, but its gap or back-off lasts.
+    Paused,
+    /// Its number is free for another.
+    Gone,
+}
+
+impl Key {
     fn new() -> Self {
         Self {
-            parked: Heap::new(),
+            parked: None,
             let_out: i64::MIN,
             limit: 0,
             running: 0,
@@ -103,42 +107,51 @@ impl<Item> Key<Item> {
             Event::EndOfBackOff => self.back_offs -= 1,
         }
     }
-}
 
-impl<Item> Keys<Item> {
-    pub(super) fn new(table: impl Table<Item> + Send + 'static) -> Self {
-        Self { table: Exclusive::new(Box::new(table)), keys: Vec::new(), holding: 0 }
+    #[inline]
+    fn state(&self) -> KeyIs {
+        if self.waiting > 0 || self.running > 0 {
+            KeyIs::InUse
+        } else if self.is_in_gap || self.back_offs > 0 {
+            KeyIs::Paused
+        } else {
+            KeyIs::Gone
+        }
     }
 
+    #[inline]
+    fn let_first_out(&mut self) -> Option<Entry> {
+        let parked = self.parked.as_mut()?;
+        let entry = parked.pop()?;
+        parked.shrink();
+        self.let_out = entry.priority;
+        Some(entry)
+    }
+}
+
+impl Keys {
     /// Whether an item waits for a running job of its key, or for a gap.
     #[inline]
     pub(super) fn is_any_holding(&self) -> bool {
         self.holding > 0
     }
 
-    /// Counts `item` as waiting under its key.
     #[inline]
-    pub(super) fn enrol(&mut self, item: &Item) -> Id {
-        let (id, limit) = self.table.get().id_of(item);
-        if let Some(limit) = limit {
-            if id.index() >= self.keys.len() {
-                self.keys.resize_with(id.index() + 1, Key::new);
-            }
-            self.keys[id.index()].limit = limit.try_into().unwrap_or(u32::MAX);
+    pub(super) fn add(&mut self, id: Id, limit: usize) {
+        if id.index() >= self.keys.len() {
+            self.keys.resize_with(id.index() + 1, Key::new);
         }
+        self.keys[id.index()].limit = limit.try_into().unwrap_or(u32::MAX);
+    }
+
+    #[inline]
+    pub(super) fn count_arrival(&mut self, id: Id) {
         let key = &mut self.keys[id.index()];
         self.holding += usize::from(key.waiting == 0 && key.is_busy());
         key.waiting += 1;
-        id
     }
 
-    pub(super) fn enrol_running(&mut self, item: &Item) -> Id {
-        let id = self.enrol(item);
-        self.note(id, Event::Start { is_retry: false, begins_gap: false });
-        id
-    }
-
-    /// Whether an item that has just been enrolled could go before the others of its key.
+    /// Whether the key's newest item could go before its others.
     #[inline]
     pub(super) fn lets_out(&mut self, id: Id, priority: i64) -> bool {
         let key = &mut self.keys[id.index()];
@@ -151,38 +164,35 @@ impl<Item> Keys<Item> {
     }
 
     #[inline]
-    pub(super) fn allows(&self, id: Id, entry: &Entry<Item>) -> bool {
+    pub(super) fn allows(&self, id: Id, entry: &Entry) -> bool {
         let key = &self.keys[id.index()];
         key.is_ready() && (key.retries == 0 || entry.is_retry())
     }
 
-    #[inline]
-    pub(super) fn park(&mut self, id: Id, entry: Entry<Item>) {
-        self.keys[id.index()].parked.push(Parked(entry));
+    pub(super) fn park(&mut self, id: Id, entry: Entry) {
+        self.keys[id.index()].parked.get_or_insert_default().push(entry);
     }
 
-    /// Gives the item that this lets out.
+    /// Also gives the item that this lets out.
     #[inline]
-    pub(super) fn note(&mut self, id: Id, event: Event) -> Option<Entry<Item>> {
+    pub(super) fn note(&mut self, id: Id, event: Event) -> (KeyIs, Option<Entry>) {
         let key = &mut self.keys[id.index()];
         self.holding -= usize::from(key.is_holding());
         key.apply(event);
         self.holding += usize::from(key.is_holding());
-        if key.waiting == 0 && key.running == 0 && !key.is_in_gap {
-            key.parked.shrink_to(KEPT_ROOM);
-            self.table.get().forget(id);
-            return None;
-        }
-        let Parked(entry) = key.is_ready().then(|| key.parked.pop())??;
-        key.let_out = entry.priority;
-        Some(entry)
+        (key.state(), if key.waiting > 0 && key.is_ready() { key.let_first_out() } else { None })
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Entry<Item>> {
-        self.keys.iter().flat_map(|key| key.parked.iter()).map(|parked| &parked.0)
+    /// In no order.
+    pub(super) fn parked(&self) -> impl Iterator<Item = Entry> {
+        self.keys.iter().flat_map(|key| &key.parked).flat_map(|parked| parked.iter())
     }
 
-    pub(super) fn drain(&mut self) -> impl Iterator<Item = Entry<Item>> {
-        self.keys.iter_mut().flat_map(|key| key.parked.drain()).map(|parked| parked.0)
+    /// The caller must note each entry that it does not keep.
+    pub(super) fn retain(&mut self, keeps: &mut dyn FnMut(Entry) -> bool) {
+        self.keys
+            .iter_mut()
+            .flat_map(|key| &mut key.parked)
+            .for_each(|parked| parked.retain(keeps));
     }
 }

@@ -1,50 +1,40 @@
-//! Where items wait, and which of them is next.
+//! Where items wait, and which of them is next. It knows an item only by its [`Entry`].
 //!
 //! # Invariants
 //!
-//! 1. A waiting item is in `queue`, parked in `keys`, or not yet due in `timers`.
-//! 2. The item that is *next* is the first in `queue` that its key allows.
+//! 1. A waiting item is `first`, in `queue`, parked in `keys`, or in `timers`.
+//! 2. `first` goes before all of `queue`. The item that is *next* is the first of those that its key allows.
 //! 3. An item that is due gets its position before any later pull or push. Until then nobody could
 //!    tell, so it gets it no sooner.
-//! 4. The clock is read only if something is on the agenda, or is to be put there.
+//! 4. The clock is read only if something is in `timers`, or is to be put there.
 
 mod entry;
 mod heap;
-mod key_table;
 mod keys;
 mod queue;
 mod timers;
 
-use std::hash::Hash;
 use std::task::Waker;
 use std::time::Duration;
 
-use slab::Slab;
-
 pub(super) use self::entry::Entry;
-use self::key_table::TableOf;
+pub(super) use self::keys::KeyIs;
 use self::keys::{Event, Keys};
 use self::queue::Queue;
 use self::timers::Timers;
-use super::ItemFn;
 use super::by_slot::BySlot;
 use super::id::Id;
 use crate::clock::{self, Instant};
 use crate::monitor::Bottleneck;
 
-/// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
-const DUE_AT_ONCE: usize = 64;
-
-pub(super) struct Waiting<Item> {
-    queue: Queue<Item>,
-    /// Made by a limit per key, or else by the first retry.
-    keys: Option<Keys<Item>>,
-    timers: Timers<Item>,
+#[derive(Default)]
+pub(super) struct Waiting {
+    /// Most items arrive here and start from here, and so never enter a container.
+    first: Option<Entry>,
+    queue: Queue<false>,
+    keys: Keys,
+    timers: Timers,
     len: usize,
-    /// Whether arrivals get a key.
-    is_keyed: bool,
-    pub(super) priority_of: Option<ItemFn<Item, i64>>,
-    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
     /// The gap of the job that is being started.
     gap: Option<(Id, Duration)>,
     /// The key of each running job.
@@ -53,34 +43,16 @@ pub(super) struct Waiting<Item> {
     pub(super) arrivals: u64,
 }
 
-impl<Item> Waiting<Item> {
-    pub(super) fn new() -> Self {
-        Self {
-            queue: Queue::new(),
-            keys: None,
-            timers: Timers::new(),
-            len: 0,
-            is_keyed: false,
-            priority_of: None,
-            gap_of: None,
-            gap: None,
-            running: BySlot::default(),
-            arrivals: 0,
-        }
-    }
+/// Something whose time has come.
+pub(super) enum Due {
+    /// It is no longer counted as waiting, and has yet to arrive.
+    Arrival(Id),
+    Retry,
+    /// A gap or a back-off is over.
+    Key(Id, KeyIs),
+}
 
-    pub(super) fn is_keyed(&self) -> bool {
-        self.is_keyed
-    }
-
-    pub(super) fn set_keys<K: Hash + Eq + Send + 'static>(
-        &mut self,
-        key_of: impl FnMut(&Item) -> K + Send + 'static,
-        limit_of: impl FnMut(&K) -> usize + Send + 'static,
-    ) {
-        (self.keys, self.is_keyed) = (Some(Keys::new(TableOf::new(key_of, limit_of))), true);
-    }
-
+impl Waiting {
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
@@ -92,109 +64,111 @@ impl<Item> Waiting<Item> {
         self.arrivals - 1
     }
 
-    /// Gives an item its position. Unless it has to wait for its key, it comes back, to start or to be kept.
     #[inline]
-    pub(super) fn arrive(&mut self, item: Item) -> Option<Entry<Item>> {
-        let priority = self.priority_of.as_mut().map_or(0, |priority_of| priority_of.get()(&item));
-        let keys = self.keys.as_mut().filter(|_| self.is_keyed);
-        let keyed = keys.map(|keys| (keys.enrol(&item), keys));
-        let key = keyed.as_ref().map(|&(key, _)| key);
-        let entry = Entry { priority, ..Entry::new(item, self.arrivals, key) };
-        self.arrivals += 1;
-        if let Some((key, keys)) = keyed {
-            if !keys.lets_out(key, priority) {
-                keys.park(key, entry);
-                self.len += 1;
-                return None;
+    pub(super) fn add_key(&mut self, key: Id, limit: usize) {
+        self.keys.add(key, limit);
+    }
+
+    /// Gives an item its position.
+    #[inline]
+    pub(super) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
+        let entry = Entry { priority, ..Entry::new(item, self.next_position(), key) };
+        self.len += 1;
+        if let Some(key) = key {
+            self.keys.count_arrival(key);
+            if !self.keys.lets_out(key, priority) {
+                return self.keys.park(key, entry);
             }
         }
-        Some(entry)
+        self.enqueue(entry);
     }
 
-    /// Like [`Self::arrive`], for an item that cannot start just now.
-    #[inline]
-    pub(super) fn add(&mut self, item: Item) {
-        if let Some(entry) = self.arrive(item) {
-            self.queue.push_newest(entry);
-            self.len += 1;
-        }
-    }
-
-    pub(super) fn add_at(&mut self, item: Item, at: Instant) {
-        self.timers.add_arrival(at, item);
+    pub(super) fn add_at(&mut self, item: Id, at: Instant) {
+        self.timers.arrivals.add(at, item);
         self.len += 1;
     }
 
-    /// No later arrival will start, so no closure is asked about them.
-    pub(super) fn close(&mut self) {
-        self.timers.clear_alarm();
-        (self.is_keyed, self.priority_of) = (false, None);
-    }
-
-    /// Deals with some of what is due. Returns whether there may be more.
     #[inline]
-    pub(super) fn catch_up(&mut self) -> bool {
-        !self.timers.is_empty() && self.catch_up_to(Instant::now())
-    }
-
-    #[inline(never)]
-    fn catch_up_to(&mut self, now: Instant) -> bool {
-        for _ in 0..DUE_AT_ONCE {
-            if let Some((key, event)) = self.timers.due_event(now) {
-                self.note(key, event);
-            } else if let Some(item) = self.timers.due_arrival(now) {
-                self.len -= 1;
-                self.add(item);
-            } else {
-                return false;
-            }
+    fn enqueue(&mut self, entry: Entry) {
+        if self.first.is_none() && self.queue.is_empty() {
+            self.first = Some(entry);
+        } else {
+            self.enqueue_among_others(entry);
         }
-        true
+    }
+
+    fn enqueue_among_others(&mut self, entry: Entry) {
+        match &mut self.first {
+            Some(first) if Queue::<false>::goes_before(entry, *first) => {
+                self.queue.push(std::mem::replace(first, entry));
+            }
+            _ => self.queue.push(entry),
+        }
     }
 
     #[inline]
+    pub(super) fn has_timers(&self) -> bool {
+        !self.timers.is_empty()
+    }
+
+    pub(super) fn take_due(&mut self, now: Instant) -> Option<Due> {
+        if let Some((key, event)) = self.timers.of_keys.take_due(now) {
+            return Some(Due::Key(key, self.note(key, event)));
+        }
+        if let Some(entry) = self.timers.retries.take_due(now) {
+            self.enqueue(entry);
+            return Some(Due::Retry);
+        }
+        self.timers.arrivals.take_due(now).inspect(|_| self.len -= 1).map(Due::Arrival)
+    }
+
     pub(super) fn set_alarm(&mut self, waker: &Waker) {
         self.timers.set_alarm(waker);
     }
 
-    /// Takes out the item that is next, to start or to be put back.
+    pub(super) fn clear_alarm(&mut self) {
+        self.timers.clear_alarm();
+    }
+
+    /// The item that is next. It goes on waiting.
     #[inline]
-    pub(super) fn take_next(&mut self) -> Option<Entry<Item>> {
-        while self.len > 0 {
-            let entry = self.queue.pop()?;
-            match self.keys.as_mut().zip(entry.key) {
-                Some((keys, key)) if !keys.allows(key, &entry) => keys.park(key, entry),
-                _ => {
-                    self.len -= 1;
-                    return Some(entry);
-                }
-            }
+    pub(super) fn next(&mut self) -> Option<&mut Entry> {
+        if self.len > 0 && !self.first.as_ref().is_some_and(|first| self.may_start(first)) {
+            self.find_next();
         }
-        None
+        self.first.as_mut()
     }
 
     #[inline]
-    pub(super) fn put_back(&mut self, entry: Entry<Item>) {
-        self.queue.push(entry);
-        self.len += 1;
+    fn may_start(&self, entry: &Entry) -> bool {
+        entry.key.is_none_or(|key| self.keys.allows(key, entry))
+    }
+
+    fn find_next(&mut self) {
+        while let Some(entry) = self.first.take().or_else(|| self.queue.pop()) {
+            match entry.key {
+                Some(key) if !self.may_start(&entry) => self.keys.park(key, entry),
+                _ => return self.first = Some(entry),
+            }
+        }
     }
 
     /// Why none of the waiting items is next, if there are any.
-    #[inline]
     pub(super) fn obstacle(&self) -> Option<Bottleneck> {
-        if self.keys.as_ref().is_some_and(Keys::is_any_holding) {
+        if self.keys.is_any_holding() {
             return Some(Bottleneck::Keys);
         }
         (self.len() > 0).then_some(Bottleneck::Time)
     }
 
+    /// `next` is the item that is next.
     #[inline]
-    pub(super) fn start(&mut self, slot: usize, entry: &Entry<Item>) {
-        let Some(key) = entry.key else { return };
-        let gap = self.gap_of.as_mut().map(|gap_of| gap_of.get()(&entry.item));
+    pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Option<Duration>) {
+        (self.first, self.len) = (None, self.len - 1);
+        let Some(key) = next.key else { return };
         self.gap = gap.filter(|gap| !gap.is_zero()).map(|gap| (key, gap));
         self.running.set(slot, key);
-        self.note(key, Event::Start { is_retry: entry.is_retry(), begins_gap: self.gap.is_some() });
+        self.note(key, Event::Start { is_retry: next.is_retry(), begins_gap: self.gap.is_some() });
     }
 
     /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
@@ -202,48 +176,53 @@ impl<Item> Waiting<Item> {
     pub(super) fn begin_gap(&mut self) {
         if let Some((key, gap)) = self.gap {
             self.gap = None;
-            self.timers.add_event(clock::after(Instant::now(), gap), key, Event::EndOfGap);
+            self.note_after(gap, key, Event::EndOfGap);
         }
     }
 
+    /// Gives the job's key, if it has one.
     #[inline]
-    pub(super) fn finished(&mut self, slot: usize) {
-        if let Some(key) = self.running.take(slot) {
-            self.note(key, Event::Finish);
-        }
+    pub(super) fn finished(&mut self, slot: usize) -> Option<(Id, KeyIs)> {
+        let key = self.running.take(slot)?;
+        Some((key, self.note(key, Event::Finish)))
     }
 
-    /// The item of the job in `slot` waits again, and nothing of its key starts for `delay`. An item
-    /// that has no key gets one to itself, so that there is one way to back off.
-    pub(super) fn back_off(&mut self, slot: usize, mut entry: Entry<Item>, delay: Duration) {
-        let keys = self.keys.get_or_insert_with(|| Keys::new(Slab::new()));
-        let key = self.running.take(slot).unwrap_or_else(|| keys.enrol_running(&entry.item));
-        entry.key = Some(key);
-        keys.park(key, entry);
+    /// The item of the job in `slot` waits again, and neither it nor any of its key starts for `delay`.
+    pub(super) fn back_off(&mut self, slot: usize, entry: Entry, delay: Duration) {
         self.len += 1;
-        keys.note(key, Event::BackOff);
-        self.timers.add_event(clock::after(Instant::now(), delay), key, Event::EndOfBackOff);
+        let Some(key) = self.running.take(slot) else {
+            return self.timers.retries.add(clock::after(Instant::now(), delay), entry);
+        };
+        self.keys.park(key, entry);
+        self.note(key, Event::BackOff);
+        self.note_after(delay, key, Event::EndOfBackOff);
+    }
+
+    fn note_after(&mut self, delay: Duration, key: Id, event: Event) {
+        self.timers.of_keys.add(clock::after(Instant::now(), delay), (key, event));
     }
 
     #[inline]
-    fn note(&mut self, key: Id, event: Event) {
-        if let Some(entry) = self.keys.as_mut().and_then(|keys| keys.note(key, event)) {
-            self.queue.push(entry);
+    fn note(&mut self, key: Id, event: Event) -> KeyIs {
+        let (state, let_out) = self.keys.note(key, event);
+        if let Some(entry) = let_out {
+            self.enqueue(entry);
         }
+        state
     }
 
-    /// In no order.
-    pub(super) fn positions(&self) -> impl Iterator<Item = u64> {
-        let parked = self.keys.iter().flat_map(Keys::iter).map(|entry| entry.position);
-        self.queue.positions().chain(parked)
+    /// The items that have a position, in no order.
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
+        let queued = self.first.into_iter().chain(self.queue.iter());
+        queued.chain(self.keys.parked()).chain(self.timers.retries.iter())
     }
 
-    /// In source order, and then by due time.
-    pub(super) fn take_all(&mut self) -> Vec<Item> {
-        self.len = 0;
-        let parked = self.keys.iter_mut().flat_map(Keys::drain);
-        let mut all = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()).chain(parked));
-        all.sort_unstable_by_key(|entry| entry.position);
-        all.into_iter().map(|entry| entry.item).chain(self.timers.drain_arrivals()).collect()
+    /// In source order, and then by due time. Nothing may start afterwards.
+    pub(super) fn take_all(&mut self) -> Vec<Id> {
+        let mut entries = Vec::from_iter(self.entries());
+        entries.sort_unstable_by_key(|entry| entry.position);
+        let arrivals = self.timers.arrivals.take_if(|_| true);
+        *self = Self::default();
+        entries.into_iter().map(|entry| entry.item).chain(arrivals).collect()
     }
 }

@@ -2,23 +2,32 @@
 
 use std::task::Waker;
 
+use super::entry::Entry;
 use super::heap::{Heap, Ranked};
 use super::keys::Event;
 use crate::clock::{Alarm, Instant};
 use crate::schedule::id::Id;
 
-/// Two heaps, so that the end of a gap takes no room for an item.
-pub(super) struct Timers<Item> {
-    arrivals: Heap<Timed<Item>>,
-    events: Heap<Timed<(Id, Event)>>,
-    added: u64,
+/// A heap for each kind, so that none takes the room of the largest.
+#[derive(Default)]
+pub(super) struct Timers {
+    /// Items from `push_at`.
+    pub(super) arrivals: Timed<Id>,
+    /// Items that back off, and have no key to wait behind.
+    pub(super) retries: Timed<Entry>,
+    pub(super) of_keys: Timed<(Id, Event)>,
     alarm: Alarm,
 }
 
 /// By time, and then in the order in which they were added.
-struct Timed<T>((Instant, u64), T);
+pub(super) struct Timed<T> {
+    heap: Heap<At<T>>,
+    added: u64,
+}
 
-impl<T> Ranked for Timed<T> {
+struct At<T>((Instant, u64), T);
+
+impl<T> Ranked for At<T> {
     type Rank = (Instant, u64);
 
     #[inline]
@@ -27,46 +36,52 @@ impl<T> Ranked for Timed<T> {
     }
 }
 
-fn first<T>(heap: &Heap<Timed<T>>) -> Option<Instant> {
-    heap.peek().map(|Timed((at, _), _)| *at)
+impl<T> Default for Timed<T> {
+    fn default() -> Self {
+        Self { heap: Heap::default(), added: 0 }
+    }
 }
 
-fn take_due<T>(heap: &mut Heap<Timed<T>>, now: Instant) -> Option<T> {
-    first(heap).filter(|&at| at <= now)?;
-    heap.pop().map(|timed| timed.1)
-}
-
-impl<Item> Timers<Item> {
-    pub(super) fn new() -> Self {
-        Self { arrivals: Heap::new(), events: Heap::new(), added: 0, alarm: Alarm::default() }
+impl<T: Copy> Timed<T> {
+    pub(super) fn add(&mut self, at: Instant, value: T) {
+        self.added += 1;
+        self.heap.push(At((at, self.added), value));
     }
 
+    pub(super) fn take_due(&mut self, now: Instant) -> Option<T> {
+        self.first().filter(|&at| at <= now)?;
+        self.heap.pop().map(|due| due.1)
+    }
+
+    fn first(&self) -> Option<Instant> {
+        self.heap.peek().map(|At((at, _), _)| *at)
+    }
+
+    /// In no order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = T> {
+        self.heap.iter().map(|timed| timed.1)
+    }
+
+    /// Gives them by time.
+    pub(super) fn take_if(&mut self, mut takes: impl FnMut(T) -> bool) -> Vec<T> {
+        let mut taken = Vec::new();
+        self.heap.retain(|&At(at, value)| takes(value).then(|| taken.push((at, value))).is_none());
+        self.heap.shrink_to(2 * self.heap.len());
+        taken.sort_unstable_by_key(|&(at, _)| at);
+        taken.into_iter().map(|(_, value)| value).collect()
+    }
+}
+
+impl Timers {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.arrivals.len() + self.events.len() == 0
-    }
-
-    pub(super) fn add_arrival(&mut self, at: Instant, item: Item) {
-        self.added += 1;
-        self.arrivals.push(Timed((at, self.added), item));
-    }
-
-    pub(super) fn add_event(&mut self, at: Instant, key: Id, event: Event) {
-        self.events.push(Timed((at, 0), (key, event)));
-    }
-
-    pub(super) fn due_arrival(&mut self, now: Instant) -> Option<Item> {
-        take_due(&mut self.arrivals, now)
-    }
-
-    pub(super) fn due_event(&mut self, now: Instant) -> Option<(Id, Event)> {
-        take_due(&mut self.events, now)
+        self.arrivals.heap.len() + self.retries.heap.len() + self.of_keys.heap.len() == 0
     }
 
     /// Has `waker` woken when the first thing is due.
-    #[inline]
     pub(super) fn set_alarm(&mut self, waker: &Waker) {
-        match first(&self.arrivals).into_iter().chain(first(&self.events)).min() {
+        let firsts = [self.arrivals.first(), self.retries.first(), self.of_keys.first()];
+        match firsts.into_iter().flatten().min() {
             Some(at) => self.alarm.set(at, waker),
             None => self.alarm.clear(),
         }
@@ -74,10 +89,5 @@ impl<Item> Timers<Item> {
 
     pub(super) fn clear_alarm(&mut self) {
         self.alarm.clear();
-    }
-
-    /// By due time.
-    pub(super) fn drain_arrivals(&mut self) -> impl Iterator<Item = Item> {
-        std::iter::from_fn(|| self.arrivals.pop().map(|timed| timed.1))
     }
 }

@@ -8,9 +8,9 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use hashbrown::HashTable;
 use slab::Slab;
 
-use crate::schedule::id::Id;
+use super::id::Id;
 
-pub(super) trait Table<Item> {
+pub(super) trait KeyTable<Item> {
     /// Also gives the key's limit, if the key is new.
     fn id_of(&mut self, item: &Item) -> (Id, Option<usize>);
     fn forget(&mut self, id: Id);
@@ -34,7 +34,7 @@ impl<K, F, L> TableOf<K, F, L> {
     }
 }
 
-impl<Item, K, F, L> Table<Item> for TableOf<K, F, L>
+impl<Item, K, F, L> KeyTable<Item> for TableOf<K, F, L>
 where
     K: Hash + Eq,
     F: FnMut(&Item) -> K,
@@ -66,16 +66,5 @@ where
     fn forget(&mut self, id: Id) {
         let (_key, hash) = self.keys.remove(id.index());
         _ = self.ids.find_entry(hash, |&other| other == id).map(|entry| entry.remove());
-    }
-}
-
-/// Without a limit per key, an item that backs off gets a key that no other item has.
-impl<Item> Table<Item> for Slab<()> {
-    fn id_of(&mut self, _: &Item) -> (Id, Option<usize>) {
-        (Id::new(self.insert(())), Some(1))
-    }
-
-    fn forget(&mut self, id: Id) {
-        self.remove(id.index());
     }
 }

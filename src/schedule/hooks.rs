@@ -1,0 +1,87 @@
+//! What the engine tells a schedule and asks of it, apart from the next job.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use super::Schedule;
+use crate::engine::source::{Closing, SourceHooks, Supply};
+use crate::monitor::Bottleneck;
+use crate::shared_limit::nesting::{self, Inside};
+
+impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fut, TRY> {
+    const HOLDS_ITEMS: bool = true;
+
+    type InTurn = Inside;
+
+    #[inline]
+    fn state(&self) -> Option<(Supply, usize)> {
+        let waiting = self.policy.waiting.len();
+        let supply = match &self.policy.gaps {
+            Some(gaps) if gaps.wants_any() => Supply::Live,
+            Some(_) => Supply::Done,
+            None if self.source.is_some() || waiting > 0 => Supply::Live,
+            None => Supply::Idle,
+        };
+        Some((supply, waiting))
+    }
+
+    fn obstacle(&self) -> Bottleneck {
+        self.policy.obstacle(self.source.is_some())
+    }
+
+    #[inline]
+    fn has_shared_limits(&self) -> bool {
+        !self.policy.claims().is_empty()
+    }
+
+    #[inline]
+    fn begin_turn(self: Pin<&mut Self>) -> Inside {
+        nesting::enter_turn(self.policy.claims())
+    }
+
+    #[inline]
+    fn started(self: Pin<&mut Self>) {
+        self.policy().waiting.begin_gap();
+    }
+
+    #[inline]
+    fn tries(&self, slot: usize) -> Option<u32> {
+        self.policy.tries(slot)
+    }
+
+    fn retry(self: Pin<&mut Self>, slot: usize, delay: Duration) {
+        self.policy().retry(slot, delay);
+    }
+
+    #[inline]
+    fn finished(self: Pin<&mut Self>, slot: usize, place: u64) {
+        if !self.policy.is_bare {
+            self.policy().finished(slot, place);
+        }
+    }
+
+    #[inline]
+    fn released(self: Pin<&mut Self>, outputs: u64) {
+        self.policy().released(outputs);
+    }
+
+    #[inline]
+    fn leave_lines(self: Pin<&mut Self>) -> bool {
+        self.policy().leave_lines()
+    }
+
+    #[inline]
+    fn yielded(self: Pin<&mut Self>) -> bool {
+        self.policy().limits.as_mut().is_some_and(|limits| limits.yielded())
+    }
+
+    fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
+        let mut this = self.project();
+        this.policy.close(closing);
+        // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
+        let may_start_more = this.policy.gaps.as_ref().is_some_and(|gaps| gaps.wants(0));
+        let _job = this.job.take_if(|_| !may_start_more);
+        this.source.set(None);
+        true
+    }
+}

@@ -1,0 +1,49 @@
+//! The items themselves, each under a number. The rest of a schedule moves only those numbers about,
+//! so it is not generic, and a user's build does not compile it again for each kind of item.
+
+use std::ops::{Index, IndexMut};
+
+use slab::Slab;
+
+use super::id::Id;
+
+/// Room that is kept when the last item has gone.
+const KEPT_ROOM: usize = 256;
+
+pub(super) struct Items<Item>(Slab<Item>);
+
+impl<Item> Items<Item> {
+    pub(super) fn new() -> Self {
+        Self(Slab::new())
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, item: Item) -> Id {
+        Id::new(self.0.insert(item))
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, id: Id) -> Item {
+        let item = self.0.remove(id.index());
+        if self.0.capacity() > KEPT_ROOM && self.0.is_empty() {
+            self.0 = Slab::new();
+        }
+        item
+    }
+}
+
+impl<Item> Index<Id> for Items<Item> {
+    type Output = Item;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Item {
+        &self.0[id.index()]
+    }
+}
+
+impl<Item> IndexMut<Id> for Items<Item> {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Item {
+        &mut self.0[id.index()]
+    }
+}

@@ -1,0 +1,62 @@
+//! What follows from the end of a job, and of the batch.
+
+use std::time::Duration;
+
+use super::Policy;
+use crate::engine::source::Closing;
+use crate::schedule::gaps::GapsToFill;
+
+impl<Item> Policy<Item> {
+    #[inline]
+    pub(in crate::schedule) fn tries(&self, slot: usize) -> Option<u32> {
+        self.clones.tries(slot)
+    }
+
+    pub(in crate::schedule) fn retry(&mut self, slot: usize, delay: Duration) {
+        let entry =
+            self.clones.take(slot).expect("only a job that has a count of tries is retried");
+        if let Some(gaps) = &mut self.gaps {
+            gaps.waits_again(entry.position);
+        }
+        self.waiting.back_off(slot, entry, delay);
+        if let Some(limits) = &mut self.limits {
+            limits.retried(slot);
+        }
+    }
+
+    pub(in crate::schedule) fn finished(&mut self, slot: usize, place: u64) {
+        if let Some(limits) = &mut self.limits {
+            limits.finished(slot, place);
+        }
+        if let Some((key, state)) = self.waiting.finished(slot) {
+            self.tidy_key(key, state);
+        }
+        if let Some(entry) = self.clones.take(slot) {
+            self.highest = self.highest.max(place);
+            self.items.remove(entry.item);
+        }
+    }
+
+    #[inline]
+    pub(in crate::schedule) fn released(&mut self, outputs: u64) {
+        if let Some(limits) = &mut self.limits {
+            limits.released(outputs);
+        }
+    }
+
+    /// The keys of cancelled jobs stay taken: whatever waits behind them is unwanted too.
+    pub(in crate::schedule) fn close(&mut self, closing: Closing<'_>) {
+        self.is_bare = false;
+        let (waiting, clones, highest) = (&self.waiting, &self.clones, self.highest);
+        let gaps = || GapsToFill::at_trigger(closing, highest, clones, waiting);
+        self.gaps.get_or_insert_with(gaps).cut_at(closing.first_unwanted);
+        if let Some(limits) = &mut self.limits {
+            limits.close(closing);
+        }
+        self.waiting.clear_alarm();
+        self.priority_of = None;
+        for clone in self.clones.close(closing) {
+            self.items.remove(clone);
+        }
+    }
+}
