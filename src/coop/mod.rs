@@ -50,6 +50,13 @@ pub(crate) fn has_budget() -> bool {
 /// Runs `poll` on a fresh budget of its own, and leaves the task's as it is.
 #[inline(never)]
 pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
+    let (mut poll, mut output) = (Some(poll), None);
+    run_on_fresh_budget(&mut || output = poll.take().map(|poll| poll()));
+    output.expect("it has been run")
+}
+
+/// Not generic, so that it is compiled once.
+fn run_on_fresh_budget(poll: &mut dyn FnMut()) {
     struct Restore(bool);
 
     impl Drop for Restore {
@@ -62,9 +69,9 @@ pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
     let fresh = coop::unconstrained(async {
         let _restore = Restore(IS_FRESH_BUDGET.replace(true));
         refill();
-        poll()
+        poll();
     });
-    poll_once(fresh).expect("there is no await in it")
+    poll_once(fresh);
 }
 
 fn refill() {

@@ -66,6 +66,7 @@ impl<St> OwnedSource<St> {
         self.source.as_mut().map(|source| hook(source.as_mut()))
     }
 
+    #[inline(never)]
     fn end(&mut self) {
         self.supply = Supply::Done;
         self.source = None;
@@ -84,6 +85,7 @@ impl<St: SourceHooks> OwnedSource<St> {
         Some(self.source.as_mut()?.as_mut().begin_turn())
     }
 
+    #[inline(never)]
     pub(super) fn close(&mut self, closing: Closing<'_>) {
         if self.with(|source| source.close(closing)) != Some(true) {
             self.end();

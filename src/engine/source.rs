@@ -128,7 +128,7 @@ pub(crate) struct Room {
 impl Room {
     /// Whether `position` is near enough to the oldest, and the window not full of later outputs.
     #[inline]
-    pub(crate) fn reaches(self, position: u64) -> bool {
+    pub(crate) fn reaches(&self, position: u64) -> bool {
         self.oldest.is_none_or(|oldest| {
             let is_near = position - oldest < self.most_outstanding as u64;
             position == oldest || (is_near && self.outstanding < self.most_outstanding)

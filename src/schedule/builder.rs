@@ -2,9 +2,11 @@
 
 use std::hash::Hash;
 
+use super::Schedule;
+use super::items::ItemFn;
 use super::key_table::TableOf;
-use super::limits::Limits;
-use super::{ItemFn, Policy, Schedule};
+use super::limits::{Column, Limits};
+use super::policy::Policy;
 use crate::SharedLimit;
 use crate::sync::Exclusive;
 
@@ -78,12 +80,13 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         k: impl FnMut(&K) -> usize + Send + 'static,
     ) -> Self {
         assert!(
-            self.policy.key_table.is_none(),
+            self.items.key_table.is_none(),
             "`limit_per_key` is called twice, and a schedule has one key: call it once, or \
              `limit_per_key_with`, with a tuple as the key, or use a `SharedLimit` for the \
              wider group"
         );
-        self.options().key_table = Some(Exclusive::new(Box::new(TableOf::new(key, k))));
+        self.policy.is_bare = false;
+        self.items.key_table = Some(Exclusive::new(Box::new(TableOf::new(key, k))));
         self
     }
 
@@ -123,14 +126,15 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         gap: impl FnMut(&Item) -> std::time::Duration + Send + 'static,
     ) -> Self {
         assert!(
-            self.policy.key_table.is_some(),
+            self.items.key_table.is_some(),
             "`pace_per_key` has no key to go by: call `limit_per_key` first, with `usize::MAX` for \
              no limit, or use `SharedLimit::rate` for one pace over all items"
         );
         assert!(
-            self.policy.gap_of.replace(item_fn(gap)).is_none(),
+            self.items.gap_of.replace(item_fn(gap)).is_none(),
             "`pace_per_key` is called twice, and a key has one pace: call it once, with the longer gap"
         );
+        self.policy.options.has_gaps = true;
         self
     }
 
@@ -160,10 +164,11 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[track_caller]
     pub fn priority(mut self, priority: impl FnMut(&Item) -> i64 + Send + 'static) -> Self {
         assert!(
-            self.options().priority_of.replace(item_fn(priority)).is_none(),
+            self.items.priority_of.replace(item_fn(priority)).is_none(),
             "`priority` is called twice, and an item has one priority: call it once, with a \
              number that combines both"
         );
+        self.policy_with_options().options.has_priority = true;
         self
     }
 
@@ -199,8 +204,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
         let column = self.limits().add_memory(max);
-        self.policy.weighers.push((column, item_fn(weight)));
-        self
+        self.weighed(column, weight)
     }
 
     /// Takes 1 from `limit` for each job: while it runs, or for a period if the limit is a rate.
@@ -261,18 +265,27 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
         let column = self.limits().add_shared(limit);
-        self.policy.weighers.push((column, item_fn(weight)));
-        self
+        self.weighed(column, weight)
     }
 
     /// For an option that can make an item wait.
-    fn options(&mut self) -> &mut Policy<Item> {
+    fn policy_with_options(&mut self) -> &mut Policy {
         self.policy.is_bare = false;
         &mut self.policy
     }
 
     fn limits(&mut self) -> &mut Limits {
-        self.options().limits.get_or_insert_default()
+        self.policy_with_options().limits.get_or_insert_default()
+    }
+
+    fn weighed(
+        mut self,
+        column: Column,
+        weight: impl FnMut(&Item) -> usize + Send + 'static,
+    ) -> Self {
+        self.items.weighers.push((column, item_fn(weight)));
+        self.policy.options.has_weights = true;
+        self
     }
 
     /// Stops pulling from the source while `k` items wait. The default is 1024, whatever `n` is.

@@ -56,7 +56,8 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     #[inline]
     fn finished(self: Pin<&mut Self>, slot: usize, place: u64) {
         if !self.policy.is_bare {
-            self.policy().finished(slot, place);
+            let this = self.project();
+            this.policy.finished(slot, place, this.items);
         }
     }
 
@@ -77,7 +78,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
 
     fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
         let mut this = self.project();
-        this.policy.close(closing);
+        this.policy.close(closing, this.items);
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
         let may_start_more = this.policy.gaps.as_ref().is_some_and(|gaps| gaps.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);

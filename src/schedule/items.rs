@@ -1,49 +1,116 @@
-//! The items themselves, each under a number. The rest of a schedule moves only those numbers about,
-//! so it is not generic, and a user's build does not compile it again for each kind of item.
+//! The caller's side of a schedule: the items, and the closures that say something about them.
+//!
+//! The [`Policy`] knows an item only by its number, and asks about it through [`AnyItems`]. So it is not
+//! generic, and a user's build does not compile it again for every stage.
 
-use std::ops::{Index, IndexMut};
-
-use slab::Slab;
+use std::time::Duration;
 
 use super::id::Id;
+use super::key_table::KeyTable;
+use super::limits::{Column, Weights};
+use super::policy::{AnyItems, Policy};
+use super::store::Store;
+use crate::clock::Instant;
+use crate::sync::Exclusive;
 
-/// Room that is kept when the last item has gone.
-const KEPT_ROOM: usize = 256;
+pub(super) type ItemFn<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
 
-pub(super) struct Items<Item>(Slab<Item>);
+pub(super) struct Items<Item> {
+    pub(super) store: Store<Item>,
+    pub(super) key_table: Option<Exclusive<Box<dyn KeyTable<Item> + Send>>>,
+    pub(super) priority_of: Option<ItemFn<Item, i64>>,
+    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
+    /// A limit that has none of these takes 1 for each item.
+    pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
+    /// A pointer, since only the options that keep clones know that items can be cloned.
+    pub(super) clone: Option<fn(&Item) -> Item>,
+    /// That of the item which is about to start.
+    new_clone: Option<Item>,
+}
 
 impl<Item> Items<Item> {
     pub(super) fn new() -> Self {
-        Self(Slab::new())
-    }
-
-    #[inline]
-    pub(super) fn insert(&mut self, item: Item) -> Id {
-        Id::new(self.0.insert(item))
-    }
-
-    #[inline]
-    pub(super) fn remove(&mut self, id: Id) -> Item {
-        let item = self.0.remove(id.index());
-        if self.0.capacity() > KEPT_ROOM && self.0.is_empty() {
-            self.0 = Slab::new();
+        Self {
+            store: Store::new(),
+            key_table: None,
+            priority_of: None,
+            gap_of: None,
+            weighers: Vec::new(),
+            clone: None,
+            new_clone: None,
         }
-        item
+    }
+
+    pub(super) fn push(&mut self, item: Item, policy: &mut Policy) {
+        policy.is_bare = false;
+        while policy.catch_up(self) {}
+        self.arrive(item, policy);
+    }
+
+    pub(super) fn push_at(&mut self, item: Item, at: Instant, policy: &mut Policy) {
+        if at <= Instant::now() {
+            return self.push(item, policy);
+        }
+        policy.is_bare = false;
+        policy.waiting.add_at(self.store.insert(item), at);
+    }
+
+    /// Gives an item its position.
+    #[inline(never)]
+    pub(super) fn arrive(&mut self, item: Item, policy: &mut Policy) {
+        let (mut priority, mut key) = (0, None);
+        // After a trigger no new item starts, so no closure is asked about it.
+        if !policy.is_ending() {
+            if let Some(priority_of) = &mut self.priority_of {
+                priority = priority_of.get()(&item);
+            }
+            if let Some(table) = &mut self.key_table {
+                key = Some(table.get().id_of(&item, &mut policy.waiting));
+            }
+        }
+        policy.waiting.add(self.store.insert(item), priority, key);
+    }
+
+    /// Takes out an item that the policy has admitted. Its clone, if there is one, gets its number.
+    #[inline]
+    pub(super) fn take_to_start(&mut self, id: Id) -> Item {
+        match self.new_clone.take() {
+            Some(clone) => std::mem::replace(&mut self.store[id], clone),
+            None => self.store.remove(id),
+        }
+    }
+
+    pub(super) fn take_all(&mut self, ids: Vec<Id>) -> Vec<Item> {
+        ids.into_iter().map(|id| self.store.remove(id)).collect()
     }
 }
 
-impl<Item> Index<Id> for Items<Item> {
-    type Output = Item;
-
-    #[inline]
-    fn index(&self, id: Id) -> &Item {
-        &self.0[id.index()]
+impl<Item> AnyItems for Items<Item> {
+    fn come_due(&mut self, id: Id, policy: &mut Policy) {
+        let item = self.store.remove(id);
+        self.arrive(item, policy);
     }
-}
 
-impl<Item> IndexMut<Id> for Items<Item> {
-    #[inline]
-    fn index_mut(&mut self, id: Id) -> &mut Item {
-        &mut self.0[id.index()]
+    fn weigh(&mut self, id: Id, row: Id, weights: &mut Weights) {
+        for (column, weigher) in &mut self.weighers {
+            weights.set(row, *column, weigher.get()(&self.store[id]));
+        }
+    }
+
+    fn prepare_start(&mut self, id: Id) -> Duration {
+        let item = &self.store[id];
+        let gap = self.gap_of.as_mut().map_or(Duration::ZERO, |gap_of| gap_of.get()(item));
+        self.new_clone = self.clone.map(|clone| clone(item));
+        gap
+    }
+
+    fn drop_item(&mut self, id: Id) {
+        self.store.remove(id);
+    }
+
+    fn forget_key(&mut self, key: Id) {
+        if let Some(table) = &mut self.key_table {
+            table.get().forget(key);
+        }
     }
 }

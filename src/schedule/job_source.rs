@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::item_form::ItemForm;
+use super::policy::{Admitted, Step};
 use super::{ItemSource, Schedule};
 use crate::coop;
 use crate::engine::source::{JobSource, Offer, Room};
@@ -16,26 +17,28 @@ where
 {
     type Job = Fut;
 
-    /// The window reads only if no item is next. With priorities it reads first, since any item may be.
     #[inline]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
-        let policy = self.as_mut().policy();
-        if !policy.is_bare && policy.catch_up() {
-            return Offer::Again;
-        }
-        let reads = policy.is_bare || policy.has_priority() || policy.waiting.next().is_none();
-        let mut unread = None;
-        if reads && self.source.is_some() {
-            unread = self.policy.may_read(room).err();
-            if unread.is_none() {
+        let this = self.as_mut().project();
+        match this.policy.first_step(&room, this.items) {
+            Step::Again => return Offer::Again,
+            Step::Admit => {}
+            Step::Read => {
                 if let Some(offer) = self.as_mut().read(cx) {
                     return offer;
                 }
             }
         }
-        match self.as_mut().policy().admit(unread, room, cx.waker()) {
-            Some((position, item)) => self.make_job(position, item),
-            None => Offer::Nothing,
+        let this = self.as_mut().project();
+        if this.policy.is_bare {
+            return Offer::Nothing;
+        }
+        match this.policy.admit(&room, cx.waker(), this.items) {
+            Admitted::Item { id, position } => {
+                let item = this.items.take_to_start(id);
+                self.make_job(position, item)
+            }
+            Admitted::Nothing => Offer::Nothing,
         }
     }
 
@@ -49,7 +52,7 @@ where
         let says_empty = |source: &St| source.items_left().1 == Some(0);
         if self.policy.waiting.len() == 0 && self.source.as_ref().is_some_and(says_empty) {
             match self.as_mut().pull(cx) {
-                Poll::Ready(Some(Ok(item))) => self.policy().push(item),
+                Poll::Ready(Some(Ok(item))) => self.push(item),
                 Poll::Ready(Some(Err(job))) => return self.fail(job),
                 Poll::Ready(None) | Poll::Pending => {}
             }
@@ -59,7 +62,7 @@ where
 
     fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
-        while this.policy.catch_up() {}
+        while this.policy.catch_up(this.items) {}
         let job = Self::sort(this.source.as_pin_mut()?.take_error()?).err()?;
         Some((this.policy.admit_freely(), job))
     }
@@ -79,19 +82,21 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
                 Some(self.make_job(position, item))
             }
             Poll::Ready(Some(Ok(item))) => {
-                let policy = self.policy();
-                policy.arrive(item);
-                (policy.has_priority() || policy.waiting.next().is_none()).then_some(Offer::Again)
+                let this = self.project();
+                this.items.arrive(item, this.policy);
+                this.policy.reads_on().then_some(Offer::Again)
             }
             Poll::Ready(Some(Err(job))) => Some(self.fail(job)),
             Poll::Ready(None) => Some(Offer::Again),
-            Poll::Pending if St::HAS_STAGES => match self.as_mut().fill(cx) {
-                Filled::Ready => Some(Offer::Again),
-                Filled::Failed => Some(Offer::Nothing),
-                // The next turn can take more, and a higher item may be among that.
-                Filled::Incomplete if self.policy.has_priority() => Some(Offer::Nothing),
-                Filled::Empty | Filled::Incomplete => None,
-            },
+            Poll::Pending if St::HAS_STAGES && self.source.is_some() => {
+                match self.as_mut().fill(cx) {
+                    Filled::Ready => Some(Offer::Again),
+                    Filled::Failed => Some(Offer::Nothing),
+                    // The next turn can take more, and a higher item may be among that.
+                    Filled::Incomplete if self.has_priority() => Some(Offer::Nothing),
+                    Filled::Empty | Filled::Incomplete => None,
+                }
+            }
             Poll::Pending => None,
         }
     }

@@ -9,10 +9,11 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::id::Id;
+use super::waiting::Waiting;
 
 pub(super) trait KeyTable<Item> {
-    /// Also gives the key's limit, if the key is new.
-    fn id_of(&mut self, item: &Item) -> (Id, Option<usize>);
+    /// Tells `waiting` of a key that is new.
+    fn id_of(&mut self, item: &Item, waiting: &mut Waiting) -> Id;
     fn forget(&mut self, id: Id);
 }
 
@@ -40,11 +41,11 @@ where
     F: FnMut(&Item) -> K,
     L: FnMut(&K) -> usize,
 {
-    fn id_of(&mut self, item: &Item) -> (Id, Option<usize>) {
+    fn id_of(&mut self, item: &Item, waiting: &mut Waiting) -> Id {
         let key = (self.key_of)(item);
         let hash = self.hasher.hash_one(&key);
         if let Some(&id) = self.ids.find(hash, |id| self.keys[id.index()].0 == key) {
-            return (id, None);
+            return id;
         }
         let limit = (self.limit_of)(&key);
         assert!(
@@ -60,7 +61,8 @@ where
             self.most = self.keys.len();
             self.ids.reserve(self.most + 2, hash_of);
         }
-        (id, Some(limit))
+        waiting.add_key(id, limit);
+        id
     }
 
     fn forget(&mut self, id: Id) {

@@ -15,6 +15,7 @@ mod key_table;
 mod limits;
 mod policy;
 mod stages;
+mod store;
 mod waiting;
 
 use std::fmt;
@@ -24,11 +25,9 @@ use std::pin::Pin;
 use pin_project::pin_project;
 
 pub(crate) use self::item_source::ItemSource;
-pub(crate) use self::policy::Policy;
-use crate::sync::Exclusive;
-
-/// A closure of the caller's that says something about an item.
-type ItemFn<Item, T> = Exclusive<Box<dyn FnMut(&Item) -> T + Send>>;
+use self::items::Items;
+use self::policy::Policy;
+use crate::clock::Instant;
 
 /// Items, the closure that makes a job of each, and the limits that they wait for.
 /// [`schedule`](crate::InflightExt::schedule) and
@@ -78,7 +77,8 @@ pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
     source: Option<St>,
     /// `None` once no item can start any more.
     job: Option<F>,
-    policy: Policy<Item>,
+    policy: Policy,
+    items: Items<Item>,
     /// Outlasts the earlier stages, so that the count of work never falls.
     earlier_work: u64,
     makes: PhantomData<fn() -> Fut>,
@@ -87,16 +87,48 @@ pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     pub(crate) fn new(source: St, job: F) -> Self {
         let (source, job) = (Some(source), Some(job));
-        Self { source, job, policy: Policy::new(), earlier_work: 0, makes: PhantomData }
+        Self {
+            source,
+            job,
+            policy: Policy::new(),
+            items: Items::new(),
+            earlier_work: 0,
+            makes: PhantomData,
+        }
     }
 
     pub(crate) fn has_priority(&self) -> bool {
-        self.policy.has_priority()
+        self.policy.options.has_priority
     }
 
     #[inline]
-    pub(crate) fn policy(self: Pin<&mut Self>) -> &mut Policy<Item> {
+    fn policy(self: Pin<&mut Self>) -> &mut Policy {
         self.project().policy
+    }
+
+    pub(crate) fn push(self: Pin<&mut Self>, item: Item) {
+        let this = self.project();
+        this.items.push(item, this.policy);
+    }
+
+    pub(crate) fn push_at(self: Pin<&mut Self>, item: Item, at: Instant) {
+        let this = self.project();
+        this.items.push_at(item, at, this.policy);
+    }
+
+    pub(crate) fn keep_clones(self: Pin<&mut Self>)
+    where
+        Item: Clone,
+    {
+        let this = self.project();
+        this.items.clone = Some(Item::clone);
+        (this.policy.options.keeps_clones, this.policy.is_bare) = (true, false);
+    }
+
+    /// Nothing may start afterwards.
+    pub(crate) fn take_all_waiting(self: Pin<&mut Self>) -> Vec<Item> {
+        let this = self.project();
+        this.items.take_all(this.policy.waiting.take_all())
     }
 }
 

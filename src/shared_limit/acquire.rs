@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 #[cfg(doc)]
 use super::SharedLimit;
-use super::{Claim, Place, nesting};
+use super::{Claim, Place, Turn, nesting};
 use crate::coop;
 
 /// The future of [`SharedLimit::acquire`]. It borrows nothing, and is `Send` and `Unpin`.
@@ -15,13 +15,12 @@ pub struct Acquire {
     /// `None` once it has moved to the permit.
     claim: Option<Claim>,
     place: Place,
-    /// How often it has returned `Pending`.
-    yields: u64,
+    turn: Turn,
 }
 
 impl Acquire {
     pub(super) fn new(claim: Claim) -> Self {
-        Self { claim: Some(claim), place: Place::default(), yields: 0 }
+        Self { claim: Some(claim), place: Place::default(), turn: Turn::Unknown }
     }
 
     /// Goes before every waiter that is not urgent, as an interactive call should before a batch.
@@ -60,16 +59,18 @@ impl Future for Acquire {
     type Output = Permit;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Permit> {
-        let Self { claim, place, yields } = self.get_mut();
+        let Self { claim, place, turn } = self.get_mut();
         assert!(claim.is_some(), "this `Acquire` has given its permit: call `acquire` for another");
         nesting::check(claim.as_slice());
         // A waker with no data wakes nobody. That is a caller who only asks, as with `now_or_never`.
         let goes_first = place.is_urgent
             || cx.waker().data().is_null()
             || claim.iter().all(|claim| claim.weight == 0);
-        let counted = (!goes_first).then_some(*yields);
-        if let Err(refused) = place.take(claim.as_slice(), Some(cx.waker()), counted) {
-            *yields += 1;
+        if goes_first {
+            *turn = Turn::Due;
+        }
+        if let Err(refused) = place.take(claim.as_slice(), Some(cx.waker()), turn) {
+            *turn = Turn::Due;
             if refused.gives_way {
                 coop::wake_after_others(cx.waker());
             }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 use super::front::Front;
-use super::timing::Timing;
+use super::timing::{Task, Timing};
 use super::waiter::{AfterUnlock, Rank, Waiter};
 use crate::clock::Instant;
 
@@ -87,10 +87,10 @@ impl Line {
         }
     }
 
-    /// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. Whoever
-    /// runs first could take all the rest, unless a start is followed by a yield. Follows a check.
-    pub(super) fn is_turn_of_others(&self, stands: bool) -> bool {
-        self.len() > usize::from(stands) && self.timing.as_ref().is_some_and(|it| it.is_contested())
+    /// The start that has just been made before others, if others still wait. Follows a check.
+    #[inline]
+    pub(super) fn contested(&self, stands: bool) -> Option<(Instant, Task)> {
+        self.timing.as_ref().filter(|_| self.len() > usize::from(stands))?.just_contested()
     }
 
     /// Whether `rank` is in the front, or would push into it if it joined.
@@ -118,10 +118,14 @@ impl Line {
         at
     }
 
-    /// Follows a start at `at` that has left others in line.
-    pub(super) fn taken_before_others(&mut self, at: Option<Instant>, after: &mut AfterUnlock) {
+    /// Follows a start that has left others in line. Under a rate, `start` says when and by whom.
+    pub(super) fn taken_before_others(
+        &mut self,
+        start: Option<(Instant, Task)>,
+        after: &mut AfterUnlock,
+    ) {
         if let Some(timing) = &mut self.timing {
-            timing.contested_at = at;
+            timing.contested = start;
         }
         self.rebalance(after);
     }

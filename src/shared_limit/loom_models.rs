@@ -11,7 +11,7 @@ use futures::FutureExt;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 
-use super::{Acquire, Claim, Permit, Place, SharedLimit};
+use super::{Acquire, Claim, Permit, Place, SharedLimit, Turn};
 use crate::loom_support::block_on;
 
 fn held(limit: &SharedLimit, weight: usize) -> Permit {
@@ -78,7 +78,7 @@ fn opposite_orders_of_naming_race_with_a_change_of_capacity() {
         let (claims, mut place) =
             (limits.map(|limit| Claim { limit, weight: 1 }), Place::default());
         block_on(std::future::poll_fn(|cx| {
-            if place.take(&claims, Some(cx.waker()), None).is_ok() {
+            if place.take(&claims, Some(cx.waker()), &mut Turn::Due).is_ok() {
                 std::task::Poll::Ready(())
             } else {
                 std::task::Poll::Pending

@@ -31,7 +31,7 @@ use std::time::Duration;
 
 pub use self::acquire::{Acquire, Permit};
 use self::line::Line;
-pub(crate) use self::place::{Claim, Place};
+pub(crate) use self::place::{Claim, Place, Turn};
 use self::rate::Rate;
 use self::tally::LineLock;
 use self::timing::Timing;

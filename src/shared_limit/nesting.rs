@@ -96,7 +96,11 @@ fn check_from(top: Frame, claims: &[Claim]) {
 /// Begins the turn of a window that waits for `claims`.
 #[inline]
 pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
-    let Some((first, others)) = claims.split_first() else { return Inside::default() };
+    claims.first().map_or_else(Inside::default, |first| enter_under(first, claims))
+}
+
+fn enter_under(first: &Claim, claims: &[Claim]) -> Inside {
+    let others = &claims[1..];
     check(claims);
     let mut inside = Inside::new(first.limit.id(), Role::Jobs);
     if !others.is_empty() {

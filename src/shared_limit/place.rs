@@ -5,8 +5,10 @@ use std::task::Waker;
 
 use super::SharedLimit;
 use super::line::Refusal;
+use super::rate::GRAIN;
+use super::timing::Task;
 use super::waiter::{AfterUnlock, Rank};
-use crate::clock::Alarm;
+use crate::clock::{Alarm, Instant};
 
 static NEXT_SENIORITY: AtomicU64 = AtomicU64::new(0);
 
@@ -26,8 +28,18 @@ pub(crate) struct Place {
     /// It stands in the lines of this many claims, from the first.
     lines: usize,
     alarm: Alarm,
-    /// How often its owner had yielded when it got its seniority.
-    yields_before: Option<u64>,
+}
+
+/// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. Whoever runs
+/// first could take all the rest. So after a start that left others in line, a task yields before its next.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Turn {
+    /// Nothing is known of its task, which may be making one waiter after another. The line remembers.
+    #[default]
+    Unknown,
+    /// It has made such a start, and has not yielded since.
+    Used(Instant),
+    Due,
 }
 
 /// Why a place has taken nothing.
@@ -42,20 +54,19 @@ pub(crate) struct Refused {
 impl Place {
     /// Takes all of the claims at once, or else names one that it has to wait for. `waker` is then woken
     /// when there is reason to try again. With none it stays out of the lines, but has its seniority
-    /// from now. `yields` counts the times that the owner has let other tasks run. With no count it
-    /// never gives way.
+    /// from now. The owner makes `turn` due when it lets other tasks run.
     #[inline]
     pub(crate) fn take(
         &mut self,
         claims: &[Claim],
         waker: Option<&Waker>,
-        yields: Option<u64>,
+        turn: &mut Turn,
     ) -> Result<(), Refused> {
         if matches!(claims, [Claim { limit, weight }] if limit.try_take(*weight)) {
             self.seniority = None;
             return Ok(());
         }
-        self.take_in_line(claims, waker, yields)
+        self.take_in_line(claims, waker, turn)
     }
 
     #[inline(never)]
@@ -63,16 +74,13 @@ impl Place {
         &mut self,
         claims: &[Claim],
         waker: Option<&Waker>,
-        yields: Option<u64>,
+        turn: &mut Turn,
     ) -> Result<(), Refused> {
         let Some(first) = next_to_lock(claims, 0) else { return Ok(()) };
-        if self.seniority.is_none() {
-            self.yields_before = yields;
-        }
-        let may_give_way = yields.is_some() && self.yields_before == yields;
+        let task = waker.map(|waker| waker.data().addr());
         loop {
             let mut after = AfterUnlock::default();
-            let Err((index, refusal)) = self.take_from(claims, first, may_give_way, &mut after)
+            let Err((index, refusal)) = self.take_from(claims, first, task, turn, &mut after)
             else {
                 (self.seniority, self.lines) = (None, 0);
                 self.alarm.clear();
@@ -118,25 +126,32 @@ impl Place {
         &mut self,
         claims: &[Claim],
         index: usize,
-        may_give_way: bool,
+        task: Task,
+        turn: &mut Turn,
         after: &mut AfterUnlock,
     ) -> Result<(), (usize, Refusal)> {
         let claim = &claims[index];
         let (mut line, rank, stands) =
             (claim.limit.line.lock(), self.rank(claim), index < self.lines);
         line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
-        if may_give_way && line.is_turn_of_others(stands) {
-            return Err((index, Refusal::GiveWay));
+        if let Some((at, by)) = line.contested(stands) {
+            if *turn == Turn::Unknown && by == task {
+                *turn = Turn::Used(at);
+            }
+            if matches!(*turn, Turn::Used(own) if at.saturating_duration_since(own) < GRAIN) {
+                return Err((index, Refusal::GiveWay));
+            }
         }
         if let Some(next) = next_to_lock(claims, claim.limit.id()) {
-            self.take_from(claims, next, may_give_way, after)?;
+            self.take_from(claims, next, task, turn, after)?;
         }
         let start = line.take(claim.weight);
         if stands {
             line.leave(rank, true, after);
         }
         if !line.is_empty() {
-            line.taken_before_others(start, after);
+            line.taken_before_others(start.map(|at| (at, task)), after);
+            *turn = start.map_or(*turn, Turn::Used);
         }
         Ok(())
     }

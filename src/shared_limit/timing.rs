@@ -3,14 +3,17 @@
 use super::rate::{GRAIN, Rate};
 use crate::clock::Instant;
 
+/// The address in its waker, if it gave one.
+pub(super) type Task = Option<usize>;
+
 #[derive(Default)]
 pub(super) struct Timing {
     pub(super) rate: Option<Rate>,
     pub(super) paused_until: Option<Instant>,
     /// The time of the last check, which is that of a start that follows under the same lock.
     now: Option<Instant>,
-    /// When somebody last took from the rate while others stood in line.
-    pub(super) contested_at: Option<Instant>,
+    /// The last start under the rate that left others in line.
+    pub(super) contested: Option<(Instant, Task)>,
     /// Weight may be free sooner than a sleeper reckoned, so its timer may be set too late.
     pub(super) may_be_late: bool,
 }
@@ -38,12 +41,11 @@ impl Timing {
         self.rate.as_ref().and_then(|rate| rate.time_of(most)).max(self.paused_until)
     }
 
-    /// Whether that was only a moment before the last tick.
+    /// The last such start, if it was only a moment before the last tick.
     #[inline]
-    pub(super) fn is_contested(&self) -> bool {
-        self.contested_at
-            .zip(self.now)
-            .is_some_and(|(at, now)| now.saturating_duration_since(at) < GRAIN)
+    pub(super) fn just_contested(&self) -> Option<(Instant, Task)> {
+        let now = self.now?;
+        self.contested.filter(|&(at, _)| now.saturating_duration_since(at) < GRAIN)
     }
 
     /// Gives the time of the start, if this is a rate and so keeps the account.

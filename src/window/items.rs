@@ -1,8 +1,9 @@
 //! The items of a window over a [`Schedule`]: adding them, trying them again, and taking them back.
 
+use std::pin::Pin;
+
 use super::on_both;
 use crate::engine::Engine;
-use crate::schedule::Policy;
 use crate::{End, Outcomes, Schedule, Window};
 
 on_both!(
@@ -32,7 +33,7 @@ on_both!(
         /// `ready_chunks`, can bring about. To keep it open for good, schedule `stream::pending()`.
         #[track_caller]
         pub fn push(&mut self, item: Item) {
-            feed(&mut self.engine, |policy| policy.push(item));
+            feed(&mut self.engine, |schedule| schedule.push(item));
         }
 
         /// Like [`push`](Self::push), for an item that arrives when the clock reaches `at`. It holds
@@ -64,7 +65,7 @@ on_both!(
         #[cfg(feature = "tokio")]
         #[track_caller]
         pub fn push_at(&mut self, item: Item, at: impl Into<tokio::time::Instant>) {
-            feed(&mut self.engine, |policy| policy.push_at(item, at.into()));
+            feed(&mut self.engine, |schedule| schedule.push_at(item, at.into()));
         }
 
         /// Tries an item again, in its old position, if `rule` gives a delay for its output. Needs the
@@ -124,7 +125,7 @@ on_both!(
                 "`retry_when` is called twice, and a window has one such rule: call it once, \
                  with a closure that tries both, as in `first(output).or_else(|| second(output))`"
             );
-            self.engine.source.with(|source| source.policy().keep_clones());
+            self.engine.source.with(Schedule::keep_clones);
             self
         }
 
@@ -151,7 +152,7 @@ on_both!(
         /// [pass `source.by_ref()`](crate::recipes#stop-and-resume). So is what a channel still holds.
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
-            self.engine.source.with(|source| source.policy().take_all_waiting()).unwrap_or_default()
+            self.engine.source.with(Schedule::take_all_waiting).unwrap_or_default()
         }
     }
 );
@@ -183,14 +184,14 @@ impl<St, Item, F, Fut, Out, Id, const TRY: bool> Extend<Item>
 #[track_caller]
 fn feed<St, Item, F, Fut, Out, Id, V, const TRY: bool>(
     engine: &mut Engine<Schedule<St, Item, F, Fut, TRY>, Fut, Out, Id, V>,
-    add: impl FnOnce(&mut Policy<Item>),
+    add: impl FnOnce(Pin<&mut Schedule<St, Item, F, Fut, TRY>>),
 ) {
     assert!(
         engine.end() != Some(End::Exhausted),
         "this batch has run to its end, so the item could never start: push before `next()` \
          gives `None`, or schedule a source that stays open, such as `stream::pending()`"
     );
-    engine.source.with(|source| add(source.policy()));
+    engine.source.with(add);
     engine.publish_counts();
     engine.wake_task();
 }

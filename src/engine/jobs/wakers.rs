@@ -27,7 +27,6 @@ struct FlagWaker {
     flag: WakeFlag,
 }
 
-#[inline]
 pub(super) fn lane(block: Arc<Block>, lane: usize) -> Waker {
     macro_rules! makers {
         ($($lane:literal)*) => { [$(|block| Waker::from(Lane::<$lane>::wrap_arc(block))),*] };

@@ -66,6 +66,7 @@ where
         self.source.tell(|source| source.released(outputs));
     }
 
+    #[inline(never)]
     pub(in crate::engine) fn terminate(&mut self) {
         self.slots.is_finished = true;
         self.source.close(Closing::FINAL);

@@ -34,6 +34,7 @@ where
     }
 
     #[cold]
+    #[inline(never)]
     fn signal_fired(&mut self, trigger: Trigger, cx: &mut Context<'_>) {
         if self.counters.running() == 0 && self.source.is_live() {
             // A full window has not asked its source for more, so it may be done without knowing it.
@@ -57,12 +58,14 @@ where
 
     /// A consumer that catches a panic and polls again must not wait for the job that panicked.
     #[cold]
+    #[inline(never)]
     pub(in crate::engine) fn end_after_panic(&mut self) {
         self.fire(Trigger::Failure, None);
     }
 
     /// An earlier stage has ended with an error. It becomes a failed job that needs no room.
     #[cold]
+    #[inline(never)]
     pub(in crate::engine) fn end_after_upstream_failure(&mut self, cx: &mut Context<'_>) {
         let cause =
             self.source.with(St::take_upstream_failure).flatten().map(|(position, mut job)| {
@@ -81,6 +84,7 @@ where
 
     /// `cause` is the position of the job whose output matched a rule.
     #[cold]
+    #[inline(never)]
     pub(in crate::engine) fn fire(&mut self, trigger: Trigger, cause: Option<u64>) {
         let is_ordered = self.delivery.order == Order::Source;
         let end = match trigger {

@@ -155,7 +155,6 @@ impl Signals {
         self.remembered = Some(trigger);
     }
 
-    #[inline]
     pub(crate) fn fired(&mut self, wakes: &WakeQueue) -> Option<Trigger> {
         let resolved = if wakes.take_flag(WakeFlag::Signals) {
             self.take_resolved()

@@ -25,7 +25,12 @@ impl Memory {
 
     /// An item that does not fit starts anyway if nothing else would ever make room for it.
     #[inline]
-    pub(super) fn admit(&self, position: u64, weight: usize, room: Room) -> Result<(), Bottleneck> {
+    pub(super) fn admit(
+        &self,
+        position: u64,
+        weight: usize,
+        room: &Room,
+    ) -> Result<(), Bottleneck> {
         let fits_without = |(outputs, freed): (usize, u128)| {
             self.used - freed + weight as u128 <= self.max as u128
                 || room.outstanding == outputs

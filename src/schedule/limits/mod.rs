@@ -13,13 +13,12 @@ mod weights;
 use std::task::Waker;
 
 use self::memory::Memory;
-pub(super) use self::weights::Column;
-use self::weights::Weights;
+pub(super) use self::weights::{Column, Weights};
 use super::by_slot::BySlot;
 use super::id::Id;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
-use crate::shared_limit::{Claim, Place};
+use crate::shared_limit::{Claim, Place, Turn};
 use crate::{SharedLimit, steps};
 
 /// Gives back everything when it is dropped, which is after the jobs.
@@ -29,9 +28,8 @@ pub(super) struct Limits {
     /// In the order of naming, with the weights of the item that was last next.
     pub(super) claims: Vec<Claim>,
     place: Place,
-    /// How often the window has let other tasks run.
-    yields: u64,
-    /// The next item waits only for that.
+    turn: Turn,
+    /// The next item waits only for other tasks to run.
     gives_way: bool,
     pub(super) weights: Weights,
     /// The row of each running job.
@@ -67,7 +65,7 @@ impl Limits {
         &mut self,
         row: Id,
         position: u64,
-        room: Room,
+        room: &Room,
         waker: &Waker,
     ) -> Result<(), Bottleneck> {
         let (shared, &mut in_memory) = self.weights.row(row);
@@ -82,7 +80,7 @@ impl Limits {
                 }
             }
             let waker = (!room.steps_aside).then_some(waker);
-            if let Err(refused) = self.place.take(&self.claims, waker, Some(self.yields)) {
+            if let Err(refused) = self.place.take(&self.claims, waker, &mut self.turn) {
                 self.gives_way = refused.gives_way;
                 return Err(Bottleneck::Shared(refused.index));
             }
@@ -97,7 +95,7 @@ impl Limits {
     /// Returns whether the next item has waited only for this.
     #[inline]
     pub(super) fn yielded(&mut self) -> bool {
-        self.yields += 1;
+        self.turn = Turn::Due;
         std::mem::take(&mut self.gives_way)
     }
 

@@ -1,85 +1,81 @@
 //! The one decision to start an item that a limit applies to, which also names the bottleneck.
 
 use std::task::Waker;
+use std::time::Duration;
 
-use super::Policy;
+use super::{AnyItems, Policy};
 use crate::engine::source::Room;
 use crate::monitor::Bottleneck;
+use crate::schedule::id::Id;
 use crate::schedule::waiting::Entry;
 
-impl<Item> Policy<Item> {
-    /// Starts the next item if it can, and else notes why not and makes sure of a wake. `unread` is what
-    /// keeps the window from reading more.
-    #[inline]
+pub(in crate::schedule) enum Admitted {
+    Item {
+        id: Id,
+        position: u64,
+    },
+    /// The policy has noted why, and has made sure of a wake.
+    Nothing,
+}
+
+impl Policy {
+    /// Starts the next item if it can.
     pub(in crate::schedule) fn admit(
         &mut self,
-        unread: Option<Bottleneck>,
-        room: Room,
+        room: &Room,
         waker: &Waker,
-    ) -> Option<(u64, Item)> {
-        match self.pass_limits(room, waker) {
-            Ok(next) => Some((next.position, self.start(next, room.slot))),
-            Err(refusal) => {
-                (self.refusal, self.unread) = (refusal, unread);
-                self.wait((!room.steps_aside).then_some(waker));
-                None
-            }
-        }
-    }
-
-    /// Charges the next item to every limit. The error has no cause if no item is next, or if the batch
-    /// is ending and does not need that one.
-    #[inline]
-    fn pass_limits(&mut self, room: Room, waker: &Waker) -> Result<Entry, Option<Bottleneck>> {
-        let next = self.waiting.next().ok_or(None)?;
+        items: &mut dyn AnyItems,
+    ) -> Admitted {
+        let Some(next) = self.waiting.next() else { return self.wait(None, room, waker) };
         if self.gaps.as_ref().is_some_and(|gaps| !gaps.wants(next.position)) {
-            return Err(None);
+            return self.wait(None, room, waker);
         }
         if !room.reaches(next.position) {
-            return Err(Some(Bottleneck::Order));
+            return self.wait(Some(Bottleneck::Order), room, waker);
         }
         if let Some(limits) = &mut self.limits {
             let row = *next.weights.get_or_insert_with(|| {
                 let row = limits.weights.new_row();
-                for (column, weigher) in &mut self.weighers {
-                    limits.weights.set(row, *column, weigher.get()(&self.items[next.item]));
+                if self.options.has_weights {
+                    items.weigh(next.item, row, &mut limits.weights);
                 }
                 row
             });
-            limits.take(row, next.position, room, waker)?;
+            if let Err(refusal) = limits.take(row, next.position, room, waker) {
+                return self.wait(Some(refusal), room, waker);
+            }
         }
-        Ok(*next)
+        let next = *next;
+        self.start(&next, room.slot, items);
+        Admitted::Item { id: next.item, position: next.position }
     }
 
     #[inline]
-    fn start(&mut self, next: Entry, slot: usize) -> Item {
-        let gap = self.gap_of.as_mut().map(|gap_of| gap_of.get()(&self.items[next.item]));
-        let item = match self.clone {
-            Some(clone) => {
-                let clone = clone(&self.items[next.item]);
-                self.clones.started(slot, next);
-                std::mem::replace(&mut self.items[next.item], clone)
-            }
-            None => {
-                self.highest = self.highest.max(next.position);
-                self.items.remove(next.item)
-            }
-        };
-        self.waiting.start(&next, slot, gap);
+    fn start(&mut self, next: &Entry, slot: usize, items: &mut dyn AnyItems) {
+        let prepares = self.options.has_gaps || self.options.keeps_clones;
+        let gap = if prepares { items.prepare_start(next.item) } else { Duration::ZERO };
+        self.waiting.start(next, slot, gap);
+        if self.options.keeps_clones {
+            self.clones.started(slot, *next);
+        } else {
+            self.highest = self.highest.max(next.position);
+        }
         if let Some(gaps) = &mut self.gaps {
             gaps.started(next.position);
         }
-        item
     }
 
-    #[inline]
-    fn wait(&mut self, waker: Option<&Waker>) {
-        if !matches!(self.refusal, Some(Bottleneck::Shared(_))) {
+    /// There is no `refusal` if no item is next, or if the batch is ending and does not need that one.
+    #[inline(never)]
+    fn wait(&mut self, refusal: Option<Bottleneck>, room: &Room, waker: &Waker) -> Admitted {
+        self.refusal = refusal;
+        if !matches!(refusal, Some(Bottleneck::Shared(_))) {
             self.leave_lines();
         }
-        if let Some(waker) = waker.filter(|_| !self.is_bare) {
+        if !room.steps_aside {
             self.waiting.set_alarm(waker);
         }
+        Admitted::Nothing
     }
 
     /// Why nothing started. A source that has ended since needs no reading.

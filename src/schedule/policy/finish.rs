@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::Policy;
+use super::{AnyItems, Policy};
 use crate::engine::source::Closing;
 use crate::schedule::gaps::GapsToFill;
 
-impl<Item> Policy<Item> {
+impl Policy {
     #[inline]
     pub(in crate::schedule) fn tries(&self, slot: usize) -> Option<u32> {
         self.clones.tries(slot)
@@ -24,16 +24,21 @@ impl<Item> Policy<Item> {
         }
     }
 
-    pub(in crate::schedule) fn finished(&mut self, slot: usize, place: u64) {
+    pub(in crate::schedule) fn finished(
+        &mut self,
+        slot: usize,
+        place: u64,
+        items: &mut dyn AnyItems,
+    ) {
         if let Some(limits) = &mut self.limits {
             limits.finished(slot, place);
         }
         if let Some((key, state)) = self.waiting.finished(slot) {
-            self.tidy_key(key, state);
+            self.tidy_key(key, state, items);
         }
         if let Some(entry) = self.clones.take(slot) {
             self.highest = self.highest.max(place);
-            self.items.remove(entry.item);
+            items.drop_item(entry.item);
         }
     }
 
@@ -45,7 +50,7 @@ impl<Item> Policy<Item> {
     }
 
     /// The keys of cancelled jobs stay taken: whatever waits behind them is unwanted too.
-    pub(in crate::schedule) fn close(&mut self, closing: Closing<'_>) {
+    pub(in crate::schedule) fn close(&mut self, closing: Closing<'_>, items: &mut dyn AnyItems) {
         self.is_bare = false;
         let (waiting, clones, highest) = (&self.waiting, &self.clones, self.highest);
         let gaps = || GapsToFill::at_trigger(closing, highest, clones, waiting);
@@ -54,9 +59,9 @@ impl<Item> Policy<Item> {
             limits.close(closing);
         }
         self.waiting.clear_alarm();
-        self.priority_of = None;
+        self.options.has_priority = false;
         for clone in self.clones.close(closing) {
-            self.items.remove(clone);
+            items.drop_item(clone);
         }
     }
 }

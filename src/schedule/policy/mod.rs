@@ -1,49 +1,59 @@
-//! The items of a schedule, the caller's closures about them, and the decisions that those lead to. No
-//! async code. [`arrive`] takes an item in, [`admit`] starts it, and [`finish`] follows the end of its job.
+//! What a schedule decides about its items. No async code. [`read`] says when the source is read, [`admit`]
+//! starts an item, and [`finish`] follows the end of its job.
 //!
 //! # Invariants
 //!
-//! 1. Every one of `items` has an entry in `waiting`, or is a clone with one in `clones`.
+//! 1. Every item that is stored has an entry in `waiting`, or is a clone with one in `clones`.
 //! 2. Only the item that is next starts. So while it waits for its weight, no later item passes it.
 //! 3. An ordered window gives out and starts only positions within `n + backlog` of its oldest, and
 //!    no later item's output holds up that oldest.
 //! 4. The window stands in line only for the item that is next, and only if nothing else stops it.
-//! 5. The caller's code (closures, `Hash`, `Eq`, `Clone`, `Drop`) runs only while all of this is in order,
-//!    so its panic loses at most the item that it was given.
+//! 5. [`AnyItems`] is called only while all of this is in order. It runs the caller's code, whose panic
+//!    then loses at most the item that it was given.
 
 mod admit;
-mod arrive;
 mod finish;
+mod read;
 
 use std::time::Duration;
 
-use super::ItemFn;
+pub(super) use self::admit::Admitted;
+pub(super) use self::read::Step;
 use super::clones::Clones;
 use super::gaps::GapsToFill;
 use super::id::Id;
-use super::items::Items;
-use super::key_table::KeyTable;
-use super::limits::{Column, Limits};
+use super::limits::{Limits, Weights};
 use super::waiting::{KeyIs, Waiting};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::Claim;
-use crate::sync::Exclusive;
 
 const DEFAULT_LOOKAHEAD: usize = 1024;
 
-pub(crate) struct Policy<Item> {
-    /// Before the items, so that a destructor which waits for a limit finds it given back.
+/// What the policy needs of the items, whatever their type.
+pub(super) trait AnyItems {
+    /// Has an item from `push_at` arrive.
+    fn come_due(&mut self, id: Id, policy: &mut Policy);
+    fn weigh(&mut self, id: Id, row: Id, weights: &mut Weights);
+    /// Makes its clone, if those are kept, and gives its gap.
+    fn prepare_start(&mut self, id: Id) -> Duration;
+    fn drop_item(&mut self, id: Id);
+    fn forget_key(&mut self, key: Id);
+}
+
+/// Which closures the items have. The policy does not ask those that are not there.
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) has_priority: bool,
+    pub(super) has_weights: bool,
+    pub(super) has_gaps: bool,
+    pub(super) keeps_clones: bool,
+}
+
+pub(super) struct Policy {
     pub(super) limits: Option<Box<Limits>>,
-    items: Items<Item>,
     pub(super) waiting: Waiting,
-    pub(super) key_table: Option<Exclusive<Box<dyn KeyTable<Item> + Send>>>,
-    pub(super) priority_of: Option<ItemFn<Item, i64>>,
-    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
-    /// A limit that has none of these takes 1 for each item.
-    pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
-    /// A pointer, since only the options that keep clones know that items can be cloned.
-    clone: Option<fn(&Item) -> Item>,
     clones: Clones,
+    pub(super) options: Options,
     pub(super) lookahead: usize,
     /// No item has ever had anything to wait for, so there is nothing to keep count of. This spares a
     /// schedule with no limits, as most stages are, a test for each thing that it could have.
@@ -58,18 +68,13 @@ pub(crate) struct Policy<Item> {
     unread: Option<Bottleneck>,
 }
 
-impl<Item> Policy<Item> {
+impl Policy {
     pub(super) fn new() -> Self {
         Self {
             limits: None,
-            items: Items::new(),
             waiting: Waiting::default(),
-            key_table: None,
-            priority_of: None,
-            gap_of: None,
-            weighers: Vec::new(),
-            clone: None,
             clones: Clones::default(),
+            options: Options::default(),
             lookahead: DEFAULT_LOOKAHEAD,
             is_bare: true,
             highest: 0,
@@ -79,17 +84,9 @@ impl<Item> Policy<Item> {
         }
     }
 
-    pub(crate) fn keep_clones(&mut self)
-    where
-        Item: Clone,
-    {
-        self.clone = Some(Item::clone);
-        self.is_bare = false;
-    }
-
     #[inline]
-    pub(super) fn has_priority(&self) -> bool {
-        self.priority_of.is_some()
+    pub(super) fn is_ending(&self) -> bool {
+        self.gaps.is_some()
     }
 
     #[inline]
@@ -99,14 +96,9 @@ impl<Item> Policy<Item> {
 
     /// Follows each event that may have been a key's last.
     #[inline]
-    fn tidy_key(&mut self, key: Id, state: KeyIs) {
-        if let Some(table) = self.key_table.as_mut().filter(|_| state == KeyIs::Gone) {
-            table.get().forget(key);
+    fn tidy_key(&mut self, key: Id, state: KeyIs, items: &mut dyn AnyItems) {
+        if state == KeyIs::Gone {
+            items.forget_key(key);
         }
-    }
-
-    /// Nothing may start afterwards.
-    pub(crate) fn take_all_waiting(&mut self) -> Vec<Item> {
-        self.waiting.take_all().into_iter().map(|item| self.items.remove(item)).collect()
     }
 }

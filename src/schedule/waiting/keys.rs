@@ -15,12 +15,15 @@ use crate::schedule::id::Id;
 pub(super) struct Keys {
     /// By id.
     keys: Vec<Key>,
+    /// Empty queues, for the next keys that need one.
+    #[expect(clippy::vec_box, reason = "they move to keys as boxes")]
+    spare: Vec<Box<Queue<true>>>,
     /// How many keys are busy and have a waiting item.
     holding: usize,
 }
 
 struct Key {
-    /// Many keys never need one. It stays for the next key with this number.
+    /// Many keys never need one.
     parked: Option<Box<Queue<true>>>,
     /// The priority of an item that was let out and has not started, or else `i64::MIN`. A newer item
     /// that does not beat it can be parked at once. An item that has that very priority passes for none,
@@ -170,7 +173,8 @@ impl Keys {
     }
 
     pub(super) fn park(&mut self, id: Id, entry: Entry) {
-        self.keys[id.index()].parked.get_or_insert_default().push(entry);
+        let spare = || self.spare.pop().unwrap_or_default();
+        self.keys[id.index()].parked.get_or_insert_with(spare).push(entry);
     }
 
     /// Also gives the item that this lets out.
@@ -180,7 +184,13 @@ impl Keys {
         self.holding -= usize::from(key.is_holding());
         key.apply(event);
         self.holding += usize::from(key.is_holding());
-        (key.state(), if key.waiting > 0 && key.is_ready() { key.let_first_out() } else { None })
+        if key.waiting == 0 {
+            if let Some(queue) = key.parked.take() {
+                self.spare.push(queue);
+            }
+            return (key.state(), None);
+        }
+        (KeyIs::InUse, if key.is_ready() { key.let_first_out() } else { None })
     }
 
     /// In no order.

@@ -70,7 +70,6 @@ impl Waiting {
     }
 
     /// Gives an item its position.
-    #[inline]
     pub(super) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
         let entry = Entry { priority, ..Entry::new(item, self.next_position(), key) };
         self.len += 1;
@@ -104,6 +103,18 @@ impl Waiting {
             }
             _ => self.queue.push(entry),
         }
+    }
+
+    /// Whether no item waits, and nothing will come due.
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.len == 0 && self.timers.of_keys.is_empty()
+    }
+
+    /// Whether the item that has just arrived is next, if none was before.
+    #[inline]
+    pub(super) fn has_first(&self) -> bool {
+        self.first.is_some()
     }
 
     #[inline]
@@ -163,10 +174,10 @@ impl Waiting {
 
     /// `next` is the item that is next.
     #[inline]
-    pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Option<Duration>) {
+    pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Duration) {
         (self.first, self.len) = (None, self.len - 1);
         let Some(key) = next.key else { return };
-        self.gap = gap.filter(|gap| !gap.is_zero()).map(|gap| (key, gap));
+        self.gap = (!gap.is_zero()).then_some((key, gap));
         self.running.set(slot, key);
         self.note(key, Event::Start { is_retry: next.is_retry(), begins_gap: self.gap.is_some() });
     }

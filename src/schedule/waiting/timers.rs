@@ -43,6 +43,11 @@ impl<T> Default for Timed<T> {
 }
 
 impl<T: Copy> Timed<T> {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.heap.len() == 0
+    }
+
     pub(super) fn add(&mut self, at: Instant, value: T) {
         self.added += 1;
         self.heap.push(At((at, self.added), value));
@@ -75,7 +80,7 @@ impl<T: Copy> Timed<T> {
 impl Timers {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.arrivals.heap.len() + self.retries.heap.len() + self.of_keys.heap.len() == 0
+        self.arrivals.is_empty() && self.retries.is_empty() && self.of_keys.is_empty()
     }
 
     /// Has `waker` woken when the first thing is due.

@@ -1,0 +1,77 @@
+//! When items arrive: those whose time has come, and those that the window reads from its source.
+
+use super::{AnyItems, Policy};
+use crate::clock::Instant;
+use crate::engine::source::Room;
+use crate::monitor::Bottleneck;
+use crate::schedule::waiting::Due;
+
+/// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
+const DUE_AT_ONCE: usize = 64;
+
+/// What an offer does first.
+pub(in crate::schedule) enum Step {
+    Read,
+    Admit,
+    /// Nothing more, since much was due.
+    Again,
+}
+
+impl Policy {
+    /// The window reads only if no item is next. With priorities it reads first, since any item may be.
+    #[inline]
+    pub(in crate::schedule) fn first_step(
+        &mut self,
+        room: &Room,
+        items: &mut dyn AnyItems,
+    ) -> Step {
+        if !self.is_bare && !self.waiting.is_idle() {
+            return self.first_step_with_waiting(room, items);
+        }
+        self.read_if_allowed(room)
+    }
+
+    fn first_step_with_waiting(&mut self, room: &Room, items: &mut dyn AnyItems) -> Step {
+        if self.catch_up(items) {
+            return Step::Again;
+        }
+        if self.options.has_priority || self.waiting.next().is_none() {
+            return self.read_if_allowed(room);
+        }
+        self.unread = None;
+        Step::Admit
+    }
+
+    #[inline]
+    fn read_if_allowed(&mut self, room: &Room) -> Step {
+        self.unread = if !room.reaches(self.waiting.arrivals) {
+            Some(Bottleneck::Order)
+        } else {
+            (self.waiting.len() >= self.lookahead).then_some(Bottleneck::Lookahead)
+        };
+        if self.unread.is_none() { Step::Read } else { Step::Admit }
+    }
+
+    /// Follows an arrival from the source.
+    #[inline]
+    pub(in crate::schedule) fn reads_on(&self) -> bool {
+        self.options.has_priority || !self.waiting.has_first()
+    }
+
+    /// Deals with some of what is due. Returns whether there may be more.
+    pub(in crate::schedule) fn catch_up(&mut self, items: &mut dyn AnyItems) -> bool {
+        if !self.waiting.has_timers() {
+            return false;
+        }
+        let now = Instant::now();
+        for _ in 0..DUE_AT_ONCE {
+            match self.waiting.take_due(now) {
+                Some(Due::Arrival(item)) => items.come_due(item, self),
+                Some(Due::Key(key, state)) => self.tidy_key(key, state, items),
+                Some(Due::Retry) => {}
+                None => return false,
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,48 @@
+//! The items themselves, each under a number.
+
+use std::ops::{Index, IndexMut};
+
+use slab::Slab;
+
+use super::id::Id;
+
+/// Room that is kept when the last item has gone.
+const KEPT_ROOM: usize = 256;
+
+pub(super) struct Store<Item>(Slab<Item>);
+
+impl<Item> Store<Item> {
+    pub(super) fn new() -> Self {
+        Self(Slab::new())
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, item: Item) -> Id {
+        Id::new(self.0.insert(item))
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, id: Id) -> Item {
+        let item = self.0.remove(id.index());
+        if self.0.capacity() > KEPT_ROOM && self.0.is_empty() {
+            self.0 = Slab::new();
+        }
+        item
+    }
+}
+
+impl<Item> Index<Id> for Store<Item> {
+    type Output = Item;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Item {
+        &self.0[id.index()]
+    }
+}
+
+impl<Item> IndexMut<Id> for Store<Item> {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Item {
+        &mut self.0[id.index()]
+    }
+}
