@@ -43,7 +43,7 @@ fn cell<S: Stream<Item = u64>>(count: u64, window: impl FnOnce() -> S) -> String
 
 fn jobs(count: u64) -> impl Stream<Item = impl Future<Output = u64>> {
     stream::iter(0..count).map(|position| async move {
-        smol::future::yield_now().await;
+        futures_lite::future::yield_now().await;
         position
     })
 }
@@ -90,7 +90,7 @@ fn waiting_items(page: &Page, most: u64) {
     let Some(mut table) = page.table("Peak heap of waiting items", header) else { return };
     let job = async |item: u64| {
         let large = [item; 512];
-        smol::future::yield_now().await;
+        futures_lite::future::yield_now().await;
         large[0]
     };
     for (name, keys) in [("one", 1), ("1000", 1000), ("one each", u64::MAX)] {
