@@ -29,6 +29,9 @@ pub struct Report {
     pub cancelled: u64,
     /// Tries whose output was dropped, because `retry_when` asked for another.
     pub retried: u64,
+    /// Items that were dropped by [`skip_when`](crate::Schedule::skip_when), or given back by
+    /// [`take_waiting`](crate::Window::take_waiting). They have no output and no outcome.
+    pub withdrawn: u64,
     /// Jobs that are running now.
     pub running: usize,
     /// Items that were pulled or pushed, and whose jobs have not started or are to start again. Only
@@ -49,6 +52,7 @@ impl Report {
         finished: 0,
         cancelled: 0,
         retried: 0,
+        withdrawn: 0,
         running: 0,
         waiting: 0,
         peak_running: 0,

@@ -117,11 +117,10 @@ impl Counters {
         self.released += jobs as u64;
     }
 
-    /// The consumer is back, after `received` jobs in all. Returns how many that releases.
+    /// The consumer is back, after `received` jobs in all.
     #[inline]
-    pub(super) fn release(&mut self, received: u64) -> u64 {
-        let released = received + self.unheard;
-        released - std::mem::replace(&mut self.released, released)
+    pub(super) fn release(&mut self, received: u64) {
+        self.released = received + self.unheard;
     }
 
     /// The jobs that the consumer had received when it last came back.

@@ -19,7 +19,7 @@ fn order_and_counts_hold_as_positions_cross_2_to_the_32() {
     let mut engine = Engine::new(jobs, view, Order::Source, 8, 5);
     let counters = &mut engine.counters;
     [counters.started, counters.ended, counters.released] = [positions.start; 3];
-    engine.delivery.skip_to(positions.start);
+    engine.delivery.begin_at(positions.start);
 
     let mut outcomes = Outcomes { engine };
     let expected = positions.clone().map(|id| Outcome::Finished { id, output: id });

@@ -42,6 +42,7 @@ where
             let room = self.room(plan);
             match self.source.offer(cx, room) {
                 Offer::Job { position, job } => self.start(position, job),
+                Offer::Withdrawn { position } => self.delivery.withdraw(position),
                 Offer::Again => {}
                 Offer::Nothing => return true,
                 Offer::Ended => self.counters.take_no_more(),
@@ -72,7 +73,7 @@ where
             outstanding: self.counters.outstanding(),
             most_outstanding: self.counters.most_outstanding,
             steps_aside: hands_over && self.controls.driver.is_none(),
-            oldest: (self.delivery.order == Order::Source).then(|| self.counters.received()),
+            oldest: (self.delivery.order == Order::Source).then_some(self.delivery.oldest),
         }
     }
 
@@ -113,10 +114,13 @@ where
         // A rule may panic, so the job is counted first.
         self.counters.ended += 1;
         let output = self.delivery.put(place, (id, output));
-        match self.rules.judge(output, || self.source.ask(|source| source.tries(slot)).flatten()) {
-            Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
-            Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
-            None => {}
+        if self.rules.any() {
+            let tries = self.source.tell(|source| source.judging(slot, place)).flatten();
+            match self.rules.judge(output, tries) {
+                Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
+                Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
+                None => {}
+            }
         }
         self.source.tell(|source| source.finished(slot, place));
     }

@@ -33,6 +33,7 @@ mod stop;
 mod turn;
 
 use std::fmt;
+use std::pin::Pin;
 use std::task::Waker;
 
 use self::budget::TurnBudget;
@@ -40,12 +41,12 @@ pub(crate) use self::budget::{BudgetLeft, HANDOVERS, TaskId};
 use self::counters::Counters;
 use self::jobs::{Slots, WakeFlag, WakeQueue};
 use self::output::Delivery;
-pub(crate) use self::output::{EveryJob, Order, Outputs, View};
+pub(crate) use self::output::{EveryJob, Order, Outputs, Ranges, View};
 use self::owned_source::OwnedSource;
 pub(crate) use self::phases::Phase;
 pub(crate) use self::poll_mode::{AnyWindow, Controls};
 use self::recorder::Recorder;
-use self::source::{JobSource, Supply};
+use self::source::{JobSource, SourceHooks, Supply};
 pub(crate) use self::stop::Trigger;
 use self::stop::{Rules, Signals};
 use self::turn::Pass;
@@ -163,6 +164,17 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         self.wakes.wake_task();
     }
 
+    /// Runs a call that takes items out of the source, and is given their positions.
+    pub(crate) fn withdraw<T>(
+        &mut self,
+        call: impl FnOnce(Pin<&mut St>, &mut dyn FnMut(u64)) -> T,
+    ) -> Option<T>
+    where
+        St: SourceHooks,
+    {
+        self.source.with(|source| call(source, &mut |position| self.delivery.withdraw(position)))
+    }
+
     pub(crate) fn report(&self) -> Report {
         Report {
             started: self.counters.started,
@@ -170,7 +182,8 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             cancelled: self.counters.cancelled,
             retried: self.counters.retried,
             running: self.counters.running(),
-            waiting: self.source.waiting(),
+            withdrawn: self.source.state().withdrawn,
+            waiting: self.source.state().waiting,
             peak_running: self.slots.peak(),
             peak_outstanding: self.counters.peak_outstanding,
             end: self.end(),

@@ -3,13 +3,12 @@
 use std::pin::Pin;
 use std::task::Context;
 
-use super::source::{Closing, JobSource, Offer, Room, SourceHooks, Supply};
+use super::source::{Closing, JobSource, Offer, Room, SourceHooks, SourceState, Supply};
 
 pub(crate) struct OwnedSource<St> {
-    /// Dropped as soon as it is of no more use. `supply` says whether it can give a job.
+    /// Dropped as soon as it is of no more use. `state` says whether it can give a job.
     source: Option<Pin<Box<St>>>,
-    supply: Supply,
-    waiting: usize,
+    state: SourceState,
 }
 
 /// Copies the state of the source, also when a call into it panics.
@@ -19,7 +18,7 @@ impl<St: SourceHooks> Drop for Recount<'_, St> {
     #[inline]
     fn drop(&mut self) {
         if let Some(state) = self.0.ask(St::state).flatten() {
-            (self.0.supply, self.0.waiting) = state;
+            self.0.state = state;
         }
     }
 }
@@ -38,25 +37,26 @@ impl<St: SourceHooks> Drop for Closer<'_, St> {
 
 impl<St> OwnedSource<St> {
     pub(super) fn new(source: St) -> Self {
-        Self { source: Some(Box::pin(source)), supply: Supply::Live, waiting: 0 }
+        let state = SourceState { supply: Supply::Live, waiting: 0, withdrawn: 0 };
+        Self { source: Some(Box::pin(source)), state }
     }
 
     #[inline]
     pub(super) fn supply(&self) -> Supply {
-        self.supply
+        self.state.supply
     }
 
     #[inline]
     pub(super) fn is_live(&self) -> bool {
-        self.supply == Supply::Live
+        self.state.supply == Supply::Live
     }
 
-    pub(super) fn waiting(&self) -> usize {
-        self.waiting
+    pub(super) fn state(&self) -> SourceState {
+        self.state
     }
 
     #[inline]
-    pub(super) fn ask<T>(&self, question: impl FnOnce(&St) -> T) -> Option<T> {
+    pub(crate) fn ask<T>(&self, question: impl FnOnce(&St) -> T) -> Option<T> {
         self.source.as_deref().map(question)
     }
 
@@ -68,7 +68,7 @@ impl<St> OwnedSource<St> {
 
     #[inline(never)]
     fn end(&mut self) {
-        self.supply = Supply::Done;
+        self.state.supply = Supply::Done;
         self.source = None;
     }
 }

@@ -98,6 +98,7 @@ where
         let _in_turn = self.source.begin_turn();
         self.budget.begin_turn();
         self.wakes.take_flag(WakeFlag::Source);
+        self.source.tell(|source| source.handed_over(self.delivery.handed));
         self.release();
         self.poll_signals_before_start(cx);
         let is_filled = self.fill(cx, Plan::NO_HANDOVER);

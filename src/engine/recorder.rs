@@ -152,8 +152,8 @@ impl<St: SourceHooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// Why the last fill stopped. The engine knows of its own room, and the rest is the source's
     /// answer. Outputs are the consumer's fault only if it lets the window turn without taking them.
     fn cause(&self, is_kept_turning: bool) -> Bottleneck {
-        let has_outputs =
-            self.delivery.has_output() || self.delivery.handed > self.counters.received();
+        let has_outputs = self.delivery.has_output()
+            || self.delivery.handed - self.delivery.skipped > self.counters.received();
         let (cause, is_due_to_outputs) = if !self.source.is_live() {
             (Bottleneck::LastJobs, self.counters.running() == 0)
         } else if !self.counters.has_free_slot() {

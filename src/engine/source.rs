@@ -42,8 +42,8 @@ pub(crate) trait SourceHooks {
     /// Lives for as long as a turn.
     type InTurn: Default;
 
-    /// Its supply, and how many items wait in it. A source that is live until it ends need not say.
-    fn state(&self) -> Option<(Supply, usize)> {
+    /// A source that holds no items is live until it ends, and need not say.
+    fn state(&self) -> Option<SourceState> {
         None
     }
 
@@ -64,8 +64,8 @@ pub(crate) trait SourceHooks {
     /// The job of the last offer has had its first poll.
     fn started(self: Pin<&mut Self>) {}
 
-    /// How often the job in `slot` has been tried, if it can be tried again.
-    fn tries(&self, _slot: usize) -> Option<u32> {
+    /// The rules are about to see the output of the job in `slot`. Gives its tries so far, if it is an item's.
+    fn judging(self: Pin<&mut Self>, _slot: usize, _place: u64) -> Option<u32> {
         None
     }
 
@@ -76,8 +76,11 @@ pub(crate) trait SourceHooks {
     /// are handed over before it, so in an ordered window it is the job's position.
     fn finished(self: Pin<&mut Self>, _slot: usize, _place: u64) {}
 
-    /// The consumer has come back after so many of the oldest outputs.
-    fn released(self: Pin<&mut Self>, _outputs: u64) {}
+    /// The consumer has got the outputs before this place.
+    fn handed_over(self: Pin<&mut Self>, _place: u64) {}
+
+    /// The consumer has come back after the outputs before this place.
+    fn released(self: Pin<&mut Self>, _place: u64) {}
 
     /// The window cannot start a job just now, or will not be polled for a while. Returns whether
     /// that gives up a wake, which only another offer brings back.
@@ -96,6 +99,13 @@ pub(crate) trait SourceHooks {
     fn close(self: Pin<&mut Self>, _closing: Closing<'_>) -> bool {
         false
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SourceState {
+    pub(crate) supply: Supply,
+    pub(crate) waiting: usize,
+    pub(crate) withdrawn: u64,
 }
 
 /// Whether a source has more to give.
@@ -141,6 +151,10 @@ pub(crate) enum Offer<Job> {
         position: u64,
         job: Job,
     },
+    /// This position will have no job. Ask again.
+    Withdrawn {
+        position: u64,
+    },
     /// Something moved, but gave no job. Ask again.
     Again,
     /// Nothing, until the task is woken or a hook is called.
@@ -160,14 +174,21 @@ pub(crate) struct Closing<'a> {
     pub(crate) drops_outputs: bool,
     /// Whether the items before it still start, if an ordered window would otherwise have a gap.
     pub(crate) fills_gaps: bool,
+    /// Whether the trigger is the `Err` of the job that is being judged.
+    pub(crate) is_failure: bool,
 }
 
 impl Closing<'_> {
     /// What runs may finish.
     pub(crate) const DRAIN: Self = Self { first_unwanted: u64::MAX, ..Self::FINAL };
     /// Nothing runs, and nothing will.
-    pub(crate) const FINAL: Self =
-        Self { first_unwanted: 0, cancelled: &[], drops_outputs: false, fills_gaps: false };
+    pub(crate) const FINAL: Self = Self {
+        first_unwanted: 0,
+        cancelled: &[],
+        drops_outputs: false,
+        fills_gaps: false,
+        is_failure: false,
+    };
 }
 
 impl<St: Stream> SourceHooks for St {

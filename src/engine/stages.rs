@@ -34,7 +34,7 @@ pub(crate) trait Stages {
         SteppedAside::Needless
     }
 
-    /// Their starts, polls and handovers so far.
+    /// Their starts, polls and handovers so far, and the items that a schedule has dealt with without a job.
     fn work_done(&self) -> u64 {
         0
     }

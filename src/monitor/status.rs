@@ -93,9 +93,12 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { finished, running, waiting, retried, cancelled, end, .. } = self.report;
+        let Report { finished, running, waiting, retried, cancelled, withdrawn, end, .. } =
+            self.report;
         write!(f, "{finished} finished, {running} running, {waiting} waiting, {} held", self.held)?;
-        for (count, name) in [(retried, "retried"), (cancelled, "cancelled")] {
+        for (count, name) in
+            [(retried, "retried"), (cancelled, "cancelled"), (withdrawn, "withdrawn")]
+        {
             if count > 0 {
                 write!(f, ", {count} {name}")?;
             }

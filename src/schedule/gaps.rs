@@ -51,6 +51,10 @@ impl GapsToFill {
         self.taken.insert(position);
     }
 
+    pub(super) fn withdrawn(&mut self, position: u64) {
+        self.waiting.remove(&position);
+    }
+
     pub(super) fn waits_again(&mut self, position: u64) {
         self.taken.remove(&position);
         self.waiting.insert(position);

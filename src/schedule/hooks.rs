@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use super::Schedule;
-use crate::engine::source::{Closing, SourceHooks, Supply};
+use crate::engine::source::{Closing, SourceHooks, SourceState, Supply};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::nesting::{self, Inside};
 
@@ -14,7 +14,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     type InTurn = Inside;
 
     #[inline]
-    fn state(&self) -> Option<(Supply, usize)> {
+    fn state(&self) -> Option<SourceState> {
         let waiting = self.policy.waiting.len();
         let supply = match &self.policy.gaps {
             Some(gaps) if gaps.wants_any() => Supply::Live,
@@ -22,7 +22,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
             None if self.source.is_some() || waiting > 0 => Supply::Live,
             None => Supply::Idle,
         };
-        Some((supply, waiting))
+        Some(SourceState { supply, waiting, withdrawn: self.policy.withdrawn })
     }
 
     fn obstacle(&self) -> Bottleneck {
@@ -45,8 +45,8 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     }
 
     #[inline]
-    fn tries(&self, slot: usize) -> Option<u32> {
-        self.policy.tries(slot)
+    fn judging(self: Pin<&mut Self>, slot: usize, place: u64) -> Option<u32> {
+        self.policy().judging(slot, place)
     }
 
     fn retry(self: Pin<&mut Self>, slot: usize, delay: Duration) {
@@ -62,8 +62,16 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     }
 
     #[inline]
-    fn released(self: Pin<&mut Self>, outputs: u64) {
-        self.policy().released(outputs);
+    fn handed_over(self: Pin<&mut Self>, place: u64) {
+        if self.policy.is_resumable() {
+            let this = self.project();
+            this.policy.handed_over(place, this.items);
+        }
+    }
+
+    #[inline]
+    fn released(self: Pin<&mut Self>, place: u64) {
+        self.policy().released(place);
     }
 
     #[inline]
@@ -82,7 +90,9 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
         let may_start_more = this.policy.gaps.as_ref().is_some_and(|gaps| gaps.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);
-        this.source.set(None);
+        if !this.policy.is_resumable() {
+            this.source.set(None);
+        }
         true
     }
 }

@@ -19,11 +19,12 @@ pub(super) struct Items<Item> {
     pub(super) store: Store<Item>,
     pub(super) key_table: Option<Exclusive<Box<dyn KeyTable<Item> + Send>>>,
     pub(super) priority_of: Option<ItemFn<Item, i64>>,
+    pub(super) is_stale: Option<ItemFn<Item, bool>>,
     pub(super) gap_of: Option<ItemFn<Item, Duration>>,
     /// A limit that has none of these takes 1 for each item.
     pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
     /// A pointer, since only the options that keep clones know that items can be cloned.
-    pub(super) clone: Option<fn(&Item) -> Item>,
+    clone: Option<fn(&Item) -> Item>,
     /// That of the item which is about to start.
     new_clone: Option<Item>,
 }
@@ -34,11 +35,20 @@ impl<Item> Items<Item> {
             store: Store::new(),
             key_table: None,
             priority_of: None,
+            is_stale: None,
             gap_of: None,
             weighers: Vec::new(),
             clone: None,
             new_clone: None,
         }
+    }
+
+    pub(super) fn keep_clones(&mut self, policy: &mut Policy)
+    where
+        Item: Clone,
+    {
+        self.clone = Some(Item::clone);
+        (policy.options.keeps_clones, policy.is_bare) = (true, false);
     }
 
     pub(super) fn push(&mut self, item: Item, policy: &mut Policy) {
@@ -81,7 +91,9 @@ impl<Item> Items<Item> {
     }
 
     pub(super) fn take_all(&mut self, ids: Vec<Id>) -> Vec<Item> {
-        ids.into_iter().map(|id| self.store.remove(id)).collect()
+        let items = ids.into_iter().map(|id| self.store.remove(id)).collect();
+        self.store.shrink();
+        items
     }
 }
 
@@ -89,6 +101,10 @@ impl<Item> AnyItems for Items<Item> {
     fn come_due(&mut self, id: Id, policy: &mut Policy) {
         let item = self.store.remove(id);
         self.arrive(item, policy);
+    }
+
+    fn is_stale(&mut self, id: Id) -> bool {
+        self.is_stale.as_mut().is_some_and(|is_stale| is_stale.get()(&self.store[id]))
     }
 
     fn weigh(&mut self, id: Id, row: Id, weights: &mut Weights) {

@@ -38,12 +38,16 @@ where
                 let item = this.items.take_to_start(id);
                 self.make_job(position, item)
             }
+            Admitted::Withdrawn { position } => Offer::Withdrawn { position },
             Admitted::Nothing => Offer::Nothing,
         }
     }
 
-    /// The consumer can always push more.
+    /// The consumer can always push more, and an item that may be skipped is not promised.
     fn jobs_left(&self) -> (usize, Option<usize>) {
+        if self.policy.is_ending() || self.policy.options.skips {
+            return (0, None);
+        }
         let in_source = self.source.as_ref().map_or(0, |source| source.items_left().0);
         (in_source.saturating_add(self.policy.waiting.len()), None)
     }

@@ -2,6 +2,7 @@
 //! then pass the [`limits`]. The [`policy`] decides, and [`job_source`] offers the job to the engine.
 
 mod builder;
+mod by_place;
 mod by_slot;
 mod clones;
 mod gaps;
@@ -72,7 +73,7 @@ use crate::clock::Instant;
 #[pin_project]
 #[must_use = "a schedule does nothing until it is made a window, and that is polled"]
 pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
-    /// `None` once it has ended, or a trigger has fired.
+    /// `None` once it has ended, or a trigger has fired in a schedule that is not resumable.
     #[pin]
     source: Option<St>,
     /// `None` once no item can start any more.
@@ -101,6 +102,15 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         self.policy.options.has_priority
     }
 
+    pub(crate) fn is_resumable(&self) -> bool {
+        self.policy.is_resumable()
+    }
+
+    pub(crate) fn in_source_order(mut self) -> Self {
+        self.policy.is_ordered = true;
+        self
+    }
+
     #[inline]
     fn policy(self: Pin<&mut Self>) -> &mut Policy {
         self.project().policy
@@ -121,14 +131,35 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         Item: Clone,
     {
         let this = self.project();
-        this.items.clone = Some(Item::clone);
-        (this.policy.options.keeps_clones, this.policy.is_bare) = (true, false);
+        this.items.keep_clones(this.policy);
     }
 
-    /// Nothing may start afterwards.
+    /// `pass` is told the position of each item that is taken. Nothing changes until `pick` has seen all.
+    pub(crate) fn take_waiting(
+        self: Pin<&mut Self>,
+        mut pick: impl FnMut(&Item) -> bool,
+        pass: &mut dyn FnMut(u64),
+    ) -> Vec<Item> {
+        let this = self.project();
+        let picked =
+            Vec::from_iter(this.policy.waiting.items().filter(|&id| pick(&this.items.store[id])));
+        let in_order = this.policy.withdraw(&picked, pass, this.items);
+        this.items.take_all(in_order)
+    }
+
+    /// The window must be dropped next.
     pub(crate) fn take_all_waiting(self: Pin<&mut Self>) -> Vec<Item> {
         let this = self.project();
-        this.items.take_all(this.policy.waiting.take_all())
+        this.items.take_all(this.policy.take_all(false))
+    }
+
+    /// The window must be dropped next.
+    pub(crate) fn take_rest(self: Pin<&mut Self>) -> (Vec<Item>, Option<St>)
+    where
+        St: Unpin,
+    {
+        let this = self.project();
+        (this.items.take_all(this.policy.take_all(true)), this.source.get_mut().take())
     }
 }
 

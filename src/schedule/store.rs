@@ -29,6 +29,13 @@ impl<Item> Store<Item> {
         }
         item
     }
+
+    /// Gives back the room of many items that have gone at once.
+    pub(super) fn shrink(&mut self) {
+        if self.0.capacity() > KEPT_ROOM.max(4 * self.0.len()) {
+            self.0.shrink_to_fit();
+        }
+    }
 }
 
 impl<Item> Index<Id> for Store<Item> {

@@ -31,7 +31,7 @@ impl<St, Item, F, Fut: Future, const TRY: bool> Schedule<St, Item, F, Fut, TRY> 
             "this schedule has a `priority`, and an ordered window would hold every urgent output \
              behind the items that it passed: use `buffer_completed`, or leave `priority` out"
         );
-        Window::new(self, Order::Source, n)
+        Window::new(self.in_source_order(), Order::Source, n)
     }
 
     /// This is [`buffer_ordered(n)`](Self::buffer_ordered) with [`Window::fail_fast`].

@@ -2,6 +2,8 @@
 
 use std::pin::Pin;
 
+use futures_core::Stream;
+
 use super::on_both;
 use crate::engine::Engine;
 use crate::{End, Outcomes, Schedule, Window};
@@ -129,6 +131,40 @@ on_both!(
             self
         }
 
+        /// Takes back the waiting items that `pick` chooses, also those that back off or are not yet due.
+        ///
+        /// A partition is revoked, and its messages go back unhandled:
+        ///
+        /// ```
+        /// # use futures::{StreamExt, future, poll, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # futures::executor::block_on(async {
+        /// let log = stream::iter([("a", 0), ("b", 0), ("a", 1), ("b", 1), ("a", 2)]);
+        /// let handled = log.schedule(|_| future::pending::<()>());
+        /// let mut handled = handled.limit_per_key(1, |&(partition, _)| partition).buffer_ordered(8);
+        /// assert!(poll!(handled.next()).is_pending());
+        /// assert_eq!(handled.take_waiting(|&(partition, _)| partition == "a"), [("a", 1), ("a", 2)]);
+        /// assert_eq!((handled.report().running, handled.report().waiting), (2, 1));
+        /// # });
+        /// ```
+        ///
+        /// They come in source order, and then those that are not yet due, by their time. They count as
+        /// [`withdrawn`](crate::Report::withdrawn), and an ordered window goes on past their positions. The
+        /// others keep their order, and running jobs go on. A back-off that a key is in stays, but the batch
+        /// does not wait for it.
+        ///
+        /// **Only what has arrived is here.** To keep out the items that the source has yet to give, and the
+        /// retry of a job that still runs, add [`skip_when`](Schedule::skip_when).
+        ///
+        /// `pick` sees every waiting item, in no order. If it panics, nothing has been taken.
+        #[doc(alias = "retain", alias = "extract_if", alias = "revoke")]
+        pub fn take_waiting(&mut self, pick: impl FnMut(&Item) -> bool) -> Vec<Item> {
+            let taken = self.engine.withdraw(|schedule, pass| schedule.take_waiting(pick, pass));
+            self.engine.publish_counts();
+            self.engine.wake_task();
+            taken.unwrap_or_default()
+        }
+
         /// Drops the window, and returns the items that wait to start, or to be tried again: in source
         /// order, and then those that are not yet due, by their time.
         ///
@@ -145,14 +181,53 @@ on_both!(
         /// # });
         /// ```
         ///
-        /// Jobs that still run are dropped, and so are outputs that were not taken. So read the
-        /// stream to its end first, after a drain if it must end early.
-        ///
-        /// **Seeds that were never pulled are not here.** They are dropped with the source, unless you
-        /// [pass `source.by_ref()`](crate::recipes#stop-and-resume). So is what a channel still holds.
+        /// **This is not all that is left to do.** Jobs that run, outputs that were not taken, and whatever
+        /// the source still has are dropped. To resume a batch, use [`into_rest`](Self::into_rest).
         #[must_use = "to discard the waiting items, drop the window"]
         pub fn into_waiting(mut self) -> Vec<Item> {
             self.engine.source.with(Schedule::take_all_waiting).unwrap_or_default()
+        }
+
+        /// Drops the window of a [`resumable`](Schedule::resumable) schedule, and returns all that is not
+        /// done: the items that have left the source, and the source itself unless it has ended.
+        ///
+        /// ```
+        /// # use futures::{StreamExt, stream};
+        /// # use futures_inflight::InflightExt;
+        /// # futures::executor::block_on(async {
+        /// let mut sent = stream::iter(0..100).schedule(async |mail: u32| mail).resumable().buffer_ordered(4);
+        /// assert_eq!(sent.next().await, Some(0));
+        ///
+        /// let (items, source) = sent.into_rest();
+        /// let rest = stream::iter(items).chain(stream::iter(source).flatten());
+        /// assert_eq!(rest.collect::<Vec<_>>().await, Vec::from_iter(1..100));
+        /// # });
+        /// ```
+        ///
+        /// Call it at any time, also after a panic in a job. The items are those that waited, ran or were
+        /// cancelled, those whose outputs the consumer never got, and the one whose `Err` ended the batch
+        /// under [`fail_fast`](Self::fail_fast). They are in the order of [`into_waiting`](Self::into_waiting).
+        /// Any other item that gave the consumer an `Err` is done, and so is one that was withdrawn.
+        ///
+        /// An item that had started may have had its effect. To repeat none, drain the window and read it to
+        /// its end first, as in [the recipe](crate::recipes#stop-and-resume). A source that is not `Unpin`
+        /// needs `Box::pin` or `.boxed()`.
+        ///
+        /// # Panics
+        ///
+        /// If the schedule is not resumable.
+        #[must_use = "to discard the rest, drop the window"]
+        #[track_caller]
+        pub fn into_rest(mut self) -> (Vec<Item>, Option<St>)
+        where
+            St: Stream + Unpin,
+        {
+            assert!(
+                self.engine.source.ask(Schedule::is_resumable) == Some(true),
+                "this schedule is not resumable, so it has kept neither its source nor the items \
+                 that started: call `resumable()` before making the window, or use `into_waiting`"
+            );
+            self.engine.source.with(Schedule::take_rest).unwrap_or_default()
         }
     }
 );

@@ -9,8 +9,10 @@
 //!    `handed` on, each at its remainder.
 //! 2. A place that no outcome has yet, before one that is taken, is a *gap*: that job still runs,
 //!    or has not started. Only source order has gaps.
-//! 3. The outcomes of `filled - handed` jobs wait. With no gaps, `filled` is therefore the first empty place.
+//! 3. The outcomes of `filled - handed` jobs wait. In completion order `filled` is therefore the first empty place.
+//! 4. The place of an item that was withdrawn is no gap, and `handed` does not rest on it.
 
+use super::Ranges;
 use crate::engine::jobs::Ticket;
 use crate::{Interrupted, Outcome, steps};
 
@@ -29,7 +31,10 @@ pub(crate) struct Delivery<Id, Out> {
     pub(crate) order: Order,
     /// The first place that has not been handed over.
     pub(crate) handed: u64,
+    /// What `handed` was when the consumer last came back, kept only for a source that holds items.
+    pub(crate) oldest: u64,
     filled: u64,
+    withdrawn: Option<Box<Ranges>>,
     /// The places before `handed` that had no outcome.
     pub(crate) skipped: u64,
     /// The outputs from this place on have been removed, so a later split need not look there.
@@ -47,14 +52,16 @@ impl<Id, Out> Delivery<Id, Out> {
             interruption: None,
             order,
             handed: 0,
+            oldest: 0,
             filled: 0,
+            withdrawn: None,
             skipped: 0,
             split: u64::MAX,
         }
     }
 
     #[cfg(all(test, not(inflight_loom)))]
-    pub(crate) fn skip_to(&mut self, place: u64) {
+    pub(crate) fn begin_at(&mut self, place: u64) {
         (self.handed, self.filled) = (place, place);
     }
 
@@ -109,10 +116,36 @@ impl<Id, Out> Delivery<Id, Out> {
     /// Passes over the places of items that never started. No job may be running.
     pub(crate) fn skip_gap(&mut self) {
         while self.handed < self.filled && !self.has_output() && !self.has_cancelled() {
-            self.handed += 1;
-            self.filled += 1;
-            self.skipped += 1;
+            self.skip_to(self.handed + 1);
+            self.pass_withdrawn();
         }
+    }
+
+    /// The item at `position` will have no outcome.
+    pub(crate) fn withdraw(&mut self, position: u64) {
+        // Nothing waits for a place after a split, and the error that caused it may have moved there.
+        if self.order == Order::Source && (self.handed..self.split).contains(&position) {
+            self.withdrawn.get_or_insert_default().insert(position);
+            self.pass_withdrawn();
+        }
+    }
+
+    /// Follows each handover from a source that holds items.
+    #[inline]
+    pub(crate) fn pass_withdrawn(&mut self) {
+        if let Some(withdrawn) = &mut self.withdrawn {
+            let next = withdrawn.pass(self.handed);
+            self.skip_to(next);
+        }
+    }
+
+    fn skip_to(&mut self, place: u64) {
+        if self.oldest == self.handed {
+            self.oldest = place;
+        }
+        self.filled += place - self.handed;
+        self.skipped += place - self.handed;
+        self.handed = place;
     }
 
     /// The place of the job at `position`, if it finishes now.
@@ -180,10 +213,13 @@ impl<Id, Out> Delivery<Id, Out> {
             return Vec::new();
         }
         let last = last.and_then(|last| self.remove(last));
-        let gap = (self.handed..self.filled).find(|&place| self.ring[self.index(place)].is_none());
-        let stranded = self.split_at(gap.unwrap_or(self.filled));
+        let mut gap = self.handed;
+        while gap - self.handed < self.ring.len() as u64 && self.ring[self.index(gap)].is_some() {
+            gap = self.withdrawn.as_ref().map_or(gap + 1, |it| it.first_outside(gap + 1));
+        }
+        let stranded = self.split_at(gap);
         if let Some(last) = last {
-            self.put(self.filled, last);
+            self.put(gap, last);
         }
         stranded
     }

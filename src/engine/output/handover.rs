@@ -43,6 +43,10 @@ where
                 self.step_aside(cx, self.controls.driver.is_some());
             }
             if let Some((id, output)) = self.delivery.next_output() {
+                if St::HOLDS_ITEMS {
+                    self.delivery.pass_withdrawn();
+                    self.source.tell(|source| source.handed_over(self.delivery.handed));
+                }
                 return Poll::Ready(Some(V::finished(id, output)));
             }
         }
@@ -62,8 +66,11 @@ where
     #[inline]
     pub(in crate::engine) fn release(&mut self) {
         let skipped = if St::HOLDS_ITEMS { self.delivery.skipped } else { 0 };
-        let outputs = self.counters.release(self.delivery.handed - skipped);
-        self.source.tell(|source| source.released(outputs));
+        self.counters.release(self.delivery.handed - skipped);
+        if St::HOLDS_ITEMS {
+            self.delivery.oldest = self.delivery.handed;
+            self.source.tell(|source| source.released(self.delivery.handed));
+        }
     }
 
     #[inline(never)]
@@ -101,7 +108,9 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
     #[inline]
     pub(crate) fn take_output(&mut self, wanted: impl FnOnce(&Out) -> bool) -> Option<V::Item> {
         self.delivery.peek().is_some_and(wanted).then_some(())?;
-        self.delivery.next_output().map(|(id, output)| V::finished(id, output))
+        let (id, output) = self.delivery.next_output()?;
+        self.delivery.pass_withdrawn();
+        Some(V::finished(id, output))
     }
 
     /// If the batch has ended with an error that is yet to be handed over, takes that out, and drops

@@ -76,7 +76,7 @@ where
                 };
                 self.counters.started += 1;
                 self.counters.ended += 1;
-                self.rules.judge(self.delivery.put(place, (id, error)), || None);
+                self.rules.judge(self.delivery.put(place, (id, error)), None);
                 position
             });
         self.fire(Trigger::Failure, cause);
@@ -110,7 +110,14 @@ where
             matches!((end, cause), (End::Interrupted(_), _) | (End::Failed, Some(_)));
         let (tickets, cancelled) = self.slots.cancel_from(first_unwanted);
         let drops_outputs = !V::ACCOUNTS_FOR_ALL;
-        let closing = Closing { first_unwanted, cancelled: &cancelled, drops_outputs, fills_gaps };
+        let is_failure = end == End::Failed && cause.is_some();
+        let closing = Closing {
+            first_unwanted,
+            cancelled: &cancelled,
+            drops_outputs,
+            fills_gaps,
+            is_failure,
+        };
         let source = Closer(&mut self.source, closing);
         let jobs = self.slots.drop_later(&cancelled);
         self.counters.count_cancelled(tickets.len());

@@ -76,15 +76,8 @@ impl<Out> Rules<Out> {
 
     /// `tries` counts those of a job that can be repeated.
     #[inline]
-    pub(crate) fn judge(
-        &mut self,
-        output: &Out,
-        tries: impl FnOnce() -> Option<u32>,
-    ) -> Option<Verdict> {
-        if !self.any {
-            return None;
-        }
-        match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries())) {
+    pub(crate) fn judge(&mut self, output: &Out, tries: Option<u32>) -> Option<Verdict> {
+        match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries)) {
             retry @ Some(Verdict::Retry(_)) => retry,
             _ if self.is_failure.is_some_and(|is_failure| is_failure(output)) => {
                 Some(Verdict::Fire(Trigger::Failure))

@@ -139,9 +139,17 @@ impl Limits {
     }
 
     #[inline]
-    pub(super) fn released(&mut self, outputs: u64) {
+    pub(super) fn released(&mut self, place: u64) {
         if let Some(memory) = &mut self.memory {
-            memory.released(outputs);
+            memory.released(place);
+        }
+    }
+
+    /// `place` is the item's position, if the window is ordered.
+    pub(super) fn withdrawn(&mut self, row: Option<Id>, place: Option<u64>) {
+        row.into_iter().for_each(|row| self.weights.free(row));
+        if let Some((memory, place)) = self.memory.as_mut().zip(place) {
+            memory.withdrawn(place);
         }
     }
 

@@ -14,6 +14,9 @@ pub(in crate::schedule) enum Admitted {
         id: Id,
         position: u64,
     },
+    Withdrawn {
+        position: u64,
+    },
     /// The policy has noted why, and has made sure of a wake.
     Nothing,
 }
@@ -32,6 +35,10 @@ impl Policy {
         }
         if !room.reaches(next.position) {
             return self.wait(Some(Bottleneck::Order), room, waker);
+        }
+        if self.options.skips && items.is_stale(next.item) {
+            let next = *next;
+            return self.skip(next, items);
         }
         if let Some(limits) = &mut self.limits {
             let row = *next.weights.get_or_insert_with(|| {

@@ -8,8 +8,8 @@ use crate::schedule::gaps::GapsToFill;
 
 impl Policy {
     #[inline]
-    pub(in crate::schedule) fn tries(&self, slot: usize) -> Option<u32> {
-        self.clones.tries(slot)
+    pub(in crate::schedule) fn judging(&mut self, slot: usize, place: u64) -> Option<u32> {
+        self.clones.judging(slot, place)
     }
 
     pub(in crate::schedule) fn retry(&mut self, slot: usize, delay: Duration) {
@@ -33,19 +33,28 @@ impl Policy {
         if let Some(limits) = &mut self.limits {
             limits.finished(slot, place);
         }
-        if let Some((key, state)) = self.waiting.finished(slot) {
-            self.tidy_key(key, state, items);
-        }
+        let key = self.waiting.finished(slot);
         if let Some(entry) = self.clones.take(slot) {
             self.highest = self.highest.max(place);
-            items.drop_item(entry.item);
+            if let Some(clone) = self.clones.keep_until_handover(entry, place) {
+                items.drop_item(clone);
+            }
+        }
+        if let Some((key, state)) = key {
+            self.tidy_key(key, state, items);
+        }
+    }
+
+    pub(in crate::schedule) fn handed_over(&mut self, place: u64, items: &mut dyn AnyItems) {
+        while let Some(clone) = self.clones.handed_over(place) {
+            items.drop_item(clone);
         }
     }
 
     #[inline]
-    pub(in crate::schedule) fn released(&mut self, outputs: u64) {
+    pub(in crate::schedule) fn released(&mut self, place: u64) {
         if let Some(limits) = &mut self.limits {
-            limits.released(outputs);
+            limits.released(place);
         }
     }
 
@@ -59,7 +68,6 @@ impl Policy {
             limits.close(closing);
         }
         self.waiting.clear_alarm();
-        self.options.has_priority = false;
         for clone in self.clones.close(closing) {
             items.drop_item(clone);
         }

@@ -1,5 +1,5 @@
 //! What a schedule decides about its items. No async code. [`read`] says when the source is read, [`admit`]
-//! starts an item, and [`finish`] follows the end of its job.
+//! starts an item, [`finish`] follows the end of its job, and [`withdraw`] takes one out that has none.
 //!
 //! # Invariants
 //!
@@ -14,6 +14,7 @@
 mod admit;
 mod finish;
 mod read;
+mod withdraw;
 
 use std::time::Duration;
 
@@ -33,6 +34,7 @@ const DEFAULT_LOOKAHEAD: usize = 1024;
 pub(super) trait AnyItems {
     /// Has an item from `push_at` arrive.
     fn come_due(&mut self, id: Id, policy: &mut Policy);
+    fn is_stale(&mut self, id: Id) -> bool;
     fn weigh(&mut self, id: Id, row: Id, weights: &mut Weights);
     /// Makes its clone, if those are kept, and gives its gap.
     fn prepare_start(&mut self, id: Id) -> Duration;
@@ -44,6 +46,7 @@ pub(super) trait AnyItems {
 #[derive(Default)]
 pub(super) struct Options {
     pub(super) has_priority: bool,
+    pub(super) skips: bool,
     pub(super) has_weights: bool,
     pub(super) has_gaps: bool,
     pub(super) keeps_clones: bool,
@@ -52,12 +55,14 @@ pub(super) struct Options {
 pub(super) struct Policy {
     pub(super) limits: Option<Box<Limits>>,
     pub(super) waiting: Waiting,
-    clones: Clones,
+    pub(super) clones: Clones,
     pub(super) options: Options,
     pub(super) lookahead: usize,
     /// No item has ever had anything to wait for, so there is nothing to keep count of. This spares a
     /// schedule with no limits, as most stages are, a test for each thing that it could have.
     pub(super) is_bare: bool,
+    pub(super) is_ordered: bool,
+    pub(super) withdrawn: u64,
     /// In an ordered window, the highest position that is sure to get an outcome.
     highest: u64,
     /// Set once the batch is ending.
@@ -77,6 +82,8 @@ impl Policy {
             options: Options::default(),
             lookahead: DEFAULT_LOOKAHEAD,
             is_bare: true,
+            is_ordered: false,
+            withdrawn: 0,
             highest: 0,
             gaps: None,
             refusal: None,
@@ -87,6 +94,11 @@ impl Policy {
     #[inline]
     pub(super) fn is_ending(&self) -> bool {
         self.gaps.is_some()
+    }
+
+    #[inline]
+    pub(super) fn is_resumable(&self) -> bool {
+        self.clones.rest.is_some()
     }
 
     #[inline]

@@ -35,7 +35,7 @@ impl Policy {
         if self.catch_up(items) {
             return Step::Again;
         }
-        if self.options.has_priority || self.waiting.next().is_none() {
+        if !self.is_ending() && (self.options.has_priority || self.waiting.next().is_none()) {
             return self.read_if_allowed(room);
         }
         self.unread = None;

@@ -48,6 +48,9 @@ pub(super) enum Event {
         begins_gap: bool,
     },
     Finish,
+    Withdrawal {
+        is_retry: bool,
+    },
     /// A running job's item waits again.
     BackOff,
     EndOfGap,
@@ -100,6 +103,10 @@ impl Key {
                 (self.waiting, self.running) = (self.waiting - 1, self.running + 1);
                 self.retries -= u32::from(is_retry);
                 (self.let_out, self.is_in_gap) = (i64::MIN, begins_gap);
+            }
+            Event::Withdrawal { is_retry } => {
+                (self.waiting, self.let_out) = (self.waiting - 1, i64::MIN);
+                self.retries -= u32::from(is_retry);
             }
             Event::Finish => self.running -= 1,
             Event::BackOff => {

@@ -175,7 +175,7 @@ impl Waiting {
     /// `next` is the item that is next.
     #[inline]
     pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Duration) {
-        (self.first, self.len) = (None, self.len - 1);
+        self.take_next();
         let Some(key) = next.key else { return };
         self.gap = (!gap.is_zero()).then_some((key, gap));
         self.running.set(slot, key);
@@ -228,12 +228,33 @@ impl Waiting {
         queued.chain(self.keys.parked()).chain(self.timers.retries.iter())
     }
 
-    /// In source order, and then by due time. Nothing may start afterwards.
-    pub(super) fn take_all(&mut self) -> Vec<Id> {
-        let mut entries = Vec::from_iter(self.entries());
-        entries.sort_unstable_by_key(|entry| entry.position);
-        let arrivals = self.timers.arrivals.take_if(|_| true);
-        *self = Self::default();
-        entries.into_iter().map(|entry| entry.item).chain(arrivals).collect()
+    /// All items, in no order.
+    pub(super) fn items(&self) -> impl Iterator<Item = Id> {
+        self.entries().map(|entry| entry.item).chain(self.timers.arrivals.iter())
+    }
+
+    /// Takes out the item that is next. Unless it starts, [`Self::withdrawn`] must follow.
+    #[inline]
+    pub(super) fn take_next(&mut self) {
+        (self.first, self.len) = (None, self.len - 1);
+    }
+
+    /// Takes out the items that are picked: those with a position in no order, and the others by due time.
+    /// [`Self::withdrawn`] must follow for each of the former.
+    pub(super) fn take_if(&mut self, is_picked: impl Fn(Id) -> bool) -> (Vec<Entry>, Vec<Id>) {
+        let mut taken = self.timers.retries.take_if(|entry| is_picked(entry.item));
+        taken.extend(self.first.take_if(|first| is_picked(first.item)));
+        let keeps = &mut |entry: Entry| is_picked(entry.item).then(|| taken.push(entry)).is_none();
+        self.queue.retain(keeps);
+        self.keys.retain(keeps);
+        let not_due = self.timers.arrivals.take_if(&is_picked);
+        self.len -= taken.len() + not_due.len();
+        (taken, not_due)
+    }
+
+    /// Gives the item's key, if it has one.
+    pub(super) fn withdrawn(&mut self, entry: &Entry) -> Option<(Id, KeyIs)> {
+        let key = entry.key?;
+        Some((key, self.note(key, Event::Withdrawal { is_retry: entry.is_retry() })))
     }
 }
