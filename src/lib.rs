@@ -44,7 +44,7 @@ pub use monitor::{Bottleneck, Monitor, Status};
 pub use outcome::Outcome;
 pub use report::{End, Interrupted, Report};
 pub use schedule::Schedule;
-pub use shared_limit::{Acquire, Permit, SharedLimit};
+pub use shared_limit::{Acquire, KeyedLimit, Permit, SharedLimit};
 #[cfg(feature = "tokio")]
 pub use tasks::{StillRunning, Task, Tasks};
 pub use window::{Outcomes, Window};

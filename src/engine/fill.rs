@@ -116,7 +116,9 @@ where
         let output = self.delivery.put(place, (id, output));
         if self.rules.any() {
             let tries = self.source.tell(|source| source.judging(slot, place)).flatten();
-            match self.rules.judge(output, tries) {
+            let measured =
+                |index, value| _ = self.source.tell(|it| it.measured(slot, index, value));
+            match self.rules.judge(output, tries, measured) {
                 Some(Verdict::Retry(delay)) => return self.retry(slot, place, delay),
                 Some(Verdict::Fire(trigger)) => self.fire(trigger, Some(position)),
                 None => {}

@@ -66,6 +66,11 @@ impl<St> OwnedSource<St> {
         self.source.as_mut().map(|source| hook(source.as_mut()))
     }
 
+    /// As for [`Self::tell`].
+    pub(crate) fn get(&mut self) -> Option<Pin<&mut St>> {
+        self.source.as_mut().map(Pin::as_mut)
+    }
+
     #[inline(never)]
     fn end(&mut self) {
         self.state.supply = Supply::Done;

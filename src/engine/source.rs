@@ -69,6 +69,9 @@ pub(crate) trait SourceHooks {
         None
     }
 
+    /// What the closure at `index` among the window's measures has made of that output.
+    fn measured(self: Pin<&mut Self>, _slot: usize, _index: usize, _value: usize) {}
+
     /// The job in `slot` has been dropped, and its output was not good enough.
     fn retry(self: Pin<&mut Self>, _slot: usize, _delay: Duration) {}
 

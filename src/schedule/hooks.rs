@@ -31,7 +31,10 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
 
     #[inline]
     fn has_shared_limits(&self) -> bool {
-        !self.policy.claims().is_empty()
+        self.policy
+            .limits
+            .as_ref()
+            .is_some_and(|it| it.has_limits_of_keys() || !it.claims().is_empty())
     }
 
     #[inline]
@@ -47,6 +50,12 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     #[inline]
     fn judging(self: Pin<&mut Self>, slot: usize, place: u64) -> Option<u32> {
         self.policy().judging(slot, place)
+    }
+
+    fn measured(self: Pin<&mut Self>, slot: usize, index: usize, weight: usize) {
+        if let Some(limits) = &mut self.policy().limits {
+            limits.settle(slot, index, weight);
+        }
     }
 
     fn retry(self: Pin<&mut Self>, slot: usize, delay: Duration) {

@@ -3,6 +3,7 @@
 //! The [`Policy`] knows an item only by its number, and asks about it through [`AnyItems`]. So it is not
 //! generic, and a user's build does not compile it again for every stage.
 
+use std::any::Any;
 use std::time::Duration;
 
 use super::id::Id;
@@ -78,7 +79,7 @@ impl<Item> Items<Item> {
                 key = Some(table.get().id_of(&item, &mut policy.waiting));
             }
         }
-        policy.waiting.add(self.store.insert(item), priority, key);
+        policy.add(self.store.insert(item), priority, key);
     }
 
     /// Takes out an item that the policy has admitted. Its clone, if there is one, gets its number.
@@ -122,6 +123,10 @@ impl<Item> AnyItems for Items<Item> {
 
     fn drop_item(&mut self, id: Id) {
         self.store.remove(id);
+    }
+
+    fn key(&mut self, key: Id) -> &dyn Any {
+        self.key_table.as_mut().expect("only a table gives out keys").get().key(key)
     }
 
     fn forget_key(&mut self, key: Id) {

@@ -39,6 +39,7 @@ where
                 self.make_job(position, item)
             }
             Admitted::Withdrawn { position } => Offer::Withdrawn { position },
+            Admitted::Again => Offer::Again,
             Admitted::Nothing => Offer::Nothing,
         }
     }

@@ -3,6 +3,7 @@
 //! Not a `HashMap`, which would hash a key again to remove it, and need a copy of it for that. Here
 //! the caller's `Hash` and `Eq` run only before anything is changed, so their panic loses no key.
 
+use std::any::{Any, TypeId, type_name};
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use hashbrown::HashTable;
@@ -15,6 +16,8 @@ pub(super) trait KeyTable<Item> {
     /// Tells `waiting` of a key that is new.
     fn id_of(&mut self, item: &Item, waiting: &mut Waiting) -> Id;
     fn forget(&mut self, id: Id);
+    fn key(&self, id: Id) -> &dyn Any;
+    fn key_type(&self) -> (TypeId, &'static str);
 }
 
 pub(super) struct TableOf<K, F, L> {
@@ -37,7 +40,7 @@ impl<K, F, L> TableOf<K, F, L> {
 
 impl<Item, K, F, L> KeyTable<Item> for TableOf<K, F, L>
 where
-    K: Hash + Eq,
+    K: Hash + Eq + 'static,
     F: FnMut(&Item) -> K,
     L: FnMut(&K) -> usize,
 {
@@ -63,6 +66,14 @@ where
         }
         waiting.add_key(id, limit);
         id
+    }
+
+    fn key(&self, id: Id) -> &dyn Any {
+        &self.keys[id.index()].0
+    }
+
+    fn key_type(&self) -> (TypeId, &'static str) {
+        (TypeId::of::<K>(), type_name::<K>())
     }
 
     fn forget(&mut self, id: Id) {

@@ -27,6 +27,7 @@ use pin_project::pin_project;
 
 pub(crate) use self::item_source::ItemSource;
 use self::items::Items;
+pub(crate) use self::limits::Limits;
 use self::policy::Policy;
 use crate::clock::Instant;
 
@@ -114,6 +115,11 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     #[inline]
     fn policy(self: Pin<&mut Self>) -> &mut Policy {
         self.project().policy
+    }
+
+    /// For naming those that are settled.
+    pub(crate) fn limits_to_settle(self: Pin<&mut Self>) -> &mut Limits {
+        self.policy().limits.get_or_insert_default()
     }
 
     pub(crate) fn push(self: Pin<&mut Self>, item: Item) {

@@ -51,6 +51,15 @@ impl Front {
         Some((node.rank, node.waiter.weight))
     }
 
+    pub(super) fn has(&self, rank: Rank) -> bool {
+        let mut tree = self.root;
+        while let Some(node) = tree.map(|index| &self.nodes[index]).filter(|node| node.rank != rank)
+        {
+            tree = if rank < node.rank { node.before } else { node.after };
+        }
+        tree.is_some()
+    }
+
     pub(super) fn weight_before(&self, rank: Rank) -> u128 {
         let (mut tree, mut weight) = (self.root, 0);
         while let Some(node) = tree.map(|index| &self.nodes[index]) {

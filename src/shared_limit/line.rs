@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 use super::front::Front;
+use super::rate::{Receipt, Receipts};
 use super::timing::{Task, Timing};
 use super::waiter::{AfterUnlock, Rank, Waiter};
 use crate::clock::Instant;
@@ -22,7 +23,8 @@ const ENOUGH_ON_TIME: usize = 8;
 
 pub(super) struct Line {
     capacity: usize,
-    pub(super) in_use: usize,
+    /// A permit can be settled to any weight, so the sum needs more bits.
+    pub(super) in_use: u128,
     front: Front,
     back: BTreeMap<Rank, Waiter>,
     /// Without it, no clock is read.
@@ -64,6 +66,32 @@ impl Line {
     #[inline]
     pub(super) fn reserved(&self) -> u128 {
         self.front.weight()
+    }
+
+    /// For a rate, the weight that has not come back.
+    pub(super) fn weight_out(&self) -> u128 {
+        let rate = self.timing.as_ref().and_then(|timing| timing.rate.as_ref());
+        rate.map_or(self.in_use, |rate| rate.returns.out_at(Instant::now()))
+    }
+
+    #[inline]
+    pub(super) fn has(&self, rank: Rank) -> bool {
+        self.front.has(rank) || self.back.contains_key(&rank)
+    }
+
+    /// Changes a weight that was taken from `old` to `new`.
+    pub(super) fn settle(
+        &mut self,
+        old: usize,
+        new: usize,
+        receipts: &mut Receipts,
+        after: &mut AfterUnlock,
+    ) {
+        if self.timing.as_mut().is_some_and(|it| it.settle(old, new, self.capacity, receipts)) {
+            return self.wake_the_late(new < old, after);
+        }
+        self.in_use = self.in_use - old as u128 + new as u128;
+        self.rebalance(after);
     }
 
     pub(super) fn set_capacity(&mut self, capacity: usize, after: &mut AfterUnlock) {
@@ -110,12 +138,12 @@ impl Line {
         timing.time_of(self.front.weight_before(rank) + weight as u128, self.capacity)
     }
 
-    /// Follows a check that passed. Gives the time of the start, if this is a rate.
+    /// Follows a check that passed. Gives a receipt if this is a rate.
     #[inline]
-    pub(super) fn take(&mut self, weight: usize) -> Option<Instant> {
-        let at = self.timing.as_mut().and_then(|timing| timing.take(weight, self.capacity));
-        self.in_use += if at.is_some() { 0 } else { weight };
-        at
+    pub(super) fn take(&mut self, weight: usize) -> Option<Receipt> {
+        let receipt = self.timing.as_mut().and_then(|timing| timing.take(weight, self.capacity));
+        self.in_use += if receipt.is_some() { 0 } else { weight as u128 };
+        receipt
     }
 
     /// Follows a start that has left others in line. Under a rate, `start` says when and by whom.
@@ -161,10 +189,11 @@ impl Line {
         verdict
     }
 
+    /// It may have left already, by way of its [`Spots`](super::Spots).
     pub(super) fn leave(&mut self, rank: Rank, has_taken: bool, after: &mut AfterUnlock) {
         let in_front = self.front.remove(rank);
         let has_freed = !has_taken && in_front.as_ref().is_some_and(|waiter| waiter.weight > 0);
-        let waiter = in_front.or_else(|| self.back.remove(&rank)).expect("it stands in this line");
+        let Some(waiter) = in_front.or_else(|| self.back.remove(&rank)) else { return };
         after.discard(waiter.waker);
         self.rebalance(after);
         self.wake_the_late(has_freed, after);
@@ -207,7 +236,7 @@ impl Line {
     /// Whether `weight` fits behind waiters that need `ahead`.
     #[inline]
     fn fits(&self, ahead: u128, weight: usize) -> bool {
-        let taken = self.in_use as u128 + ahead;
+        let taken = self.in_use + ahead;
         self.capacity > 0 && (taken == 0 || taken + weight as u128 <= self.capacity as u128)
     }
 

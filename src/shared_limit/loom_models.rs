@@ -75,17 +75,16 @@ fn a_pause_races_with_a_release_and_a_dropped_waiter() {
 #[test]
 fn opposite_orders_of_naming_race_with_a_change_of_capacity() {
     fn take_both(limits: [SharedLimit; 2]) {
-        let (claims, mut place) =
-            (limits.map(|limit| Claim { limit, weight: 1 }), Place::default());
+        let (mut claims, mut place) = (limits.map(|limit| Claim::new(limit, 1)), Place::default());
         block_on(std::future::poll_fn(|cx| {
-            if place.take(&claims, Some(cx.waker()), &mut Turn::Due).is_ok() {
+            if place.take(&mut claims, Some(cx.waker()), &mut Turn::Due).is_ok() {
                 std::task::Poll::Ready(())
             } else {
                 std::task::Poll::Pending
             }
         }));
         assert!(claims.iter().all(|claim| claim.limit.in_use() == 1));
-        drop(claims.map(Permit));
+        drop(Permit::new(claims.into_iter().collect()));
     }
 
     // Locks are taken in the order of addresses, which must be the same in every run.

@@ -14,13 +14,17 @@
 //!    limits the oldest is therefore first in all of them, and no two can wait for each other.
 
 mod acquire;
+mod claim;
 mod front;
+mod keyed;
 mod line;
 #[cfg(all(test, inflight_loom))]
 mod loom_models;
 pub(crate) mod nesting;
+mod permit;
 mod place;
 mod rate;
+mod returns;
 mod tally;
 mod timing;
 mod waiter;
@@ -29,12 +33,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::acquire::{Acquire, Permit};
+pub use self::acquire::Acquire;
+pub(crate) use self::claim::Claim;
+pub use self::keyed::KeyedLimit;
+pub(crate) use self::keyed::LimitByKey;
 use self::line::Line;
-pub(crate) use self::place::{Claim, Place, Turn};
+pub use self::permit::Permit;
+pub(crate) use self::place::{Place, Refused, Spots, Turn, WaitsFor};
 use self::rate::Rate;
+pub(crate) use self::rate::{Receipt, Receipts};
 use self::tally::LineLock;
 use self::timing::Timing;
+pub(crate) use self::waiter::Seniority;
 use self::waiter::{AfterUnlock, Rank};
 use crate::clock::Instant;
 
@@ -57,7 +67,8 @@ use crate::clock::Instant;
 ///
 /// Name it in [`Schedule::limit_shared`](crate::Schedule::limit_shared) or
 /// [`Schedule::limit_weighted`](crate::Schedule::limit_weighted), and [`acquire`](Self::acquire) it
-/// for work outside a window. Clones share one limit. It works across threads and executors.
+/// for work outside a window. Clones share one limit. It works across threads and executors. A
+/// [`KeyedLimit`] has one for each tenant or host.
 ///
 /// - Nothing starts that would take [`in_use`](Self::in_use) past the capacity, except that an item
 ///   heavier than the whole capacity starts when nothing is in use.
@@ -243,9 +254,7 @@ impl SharedLimit {
     /// that has not come back yet.
     #[must_use]
     pub fn in_use(&self) -> usize {
-        let line = self.line.lock();
-        let rate = line.timing.as_ref().and_then(|timing| timing.rate.as_ref());
-        rate.map_or(line.in_use, |rate| rate.in_use(Instant::now()))
+        self.line.lock().weight_out().try_into().unwrap_or(usize::MAX)
     }
 
     /// Waits for `weight` of the capacity, for work outside a window. It joins the line when it is
@@ -273,7 +282,7 @@ impl SharedLimit {
     ///
     /// Dropping the future gives up its place in line, and nothing has been taken.
     pub fn acquire(&self, weight: usize) -> Acquire {
-        Acquire::new(Claim { limit: self.clone(), weight })
+        Acquire::new(Claim::new(self.clone(), weight))
     }
 
     /// The same for all clones, and different for any other limit that is alive.
@@ -282,21 +291,30 @@ impl SharedLimit {
         Arc::as_ptr(&self.line).addr()
     }
 
-    /// Returns false if the line has to decide. It does whenever somebody stands in it.
     #[inline]
-    fn try_take(&self, weight: usize) -> bool {
-        if self.is_rate { self.try_take_from_rate(weight) } else { self.line.try_take(weight) }
+    pub(crate) fn is_rate(&self) -> bool {
+        self.is_rate
     }
 
-    #[inline(never)]
-    fn try_take_from_rate(&self, weight: usize) -> bool {
-        let (mut line, rank) = (self.line.lock(), Rank::new(None, weight, false));
-        line.is_empty() && line.check(rank, weight, false).is_ok() && line.take(weight).is_some()
+    /// Changes a weight that was taken from `old` to `new`.
+    pub(crate) fn settle(&self, old: usize, new: usize, receipts: &mut Receipts) {
+        if old != new {
+            self.change(|line, after| line.settle(old, new, receipts, after));
+        }
+    }
+
+    /// Whether nobody could tell it from a new limit of `capacity`. A waiter or a permit has a clone.
+    fn is_as_new(&self, capacity: usize) -> bool {
+        Arc::strong_count(&self.line) == 1 && {
+            let line = self.line.lock();
+            let is_paused = line.timing.as_ref().is_some_and(|timing| timing.is_paused());
+            line.capacity() == capacity && !is_paused && line.weight_out() == 0
+        }
     }
 
     /// `awake` is the place in line of the one who gives back, which needs no wake.
     #[inline]
-    fn give_back(&self, weight: usize, awake: impl FnOnce() -> Option<Rank>) {
+    pub(crate) fn give_back(&self, weight: usize, awake: impl FnOnce() -> Option<Rank>) {
         if !self.is_rate && weight > 0 && !self.line.try_give_back(weight) {
             self.pass_on(weight, awake());
         }
@@ -305,7 +323,7 @@ impl SharedLimit {
     #[inline(never)]
     fn pass_on(&self, weight: usize, awake: Option<Rank>) {
         self.change(|line, after| {
-            line.in_use -= weight;
+            line.in_use -= weight as u128;
             after.awake = awake;
             line.rebalance(after);
         });

@@ -1,31 +1,24 @@
 //! One waiter's place in the lines of the limits that it needs.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 
-use super::SharedLimit;
+use smallvec::SmallVec;
+
 use super::line::Refusal;
-use super::rate::GRAIN;
+use super::rate::{GRAIN, Receipt};
 use super::timing::Task;
-use super::waiter::{AfterUnlock, Rank};
+use super::waiter::{AfterUnlock, Age, Rank, Seniority};
+use super::{Claim, SharedLimit};
 use crate::clock::{Alarm, Instant};
-
-static NEXT_SENIORITY: AtomicU64 = AtomicU64::new(0);
-
-/// A weight that is wanted from a limit, or held of it.
-pub(crate) struct Claim {
-    pub(crate) limit: SharedLimit,
-    pub(crate) weight: usize,
-}
 
 /// Its owner passes the same claims to every call while it stands in a line, and steps aside before
 /// it changes or drops them.
 #[derive(Default)]
 pub(crate) struct Place {
-    /// The lower the older. It has one from when it first has to wait until it is served.
-    seniority: Option<u64>,
+    /// It has one from when it first has to wait until it is served.
+    age: Option<Age>,
     pub(super) is_urgent: bool,
-    /// It stands in the lines of this many claims, from the first.
+    /// It has joined the lines of this many claims, from the first.
     lines: usize,
     alarm: Alarm,
 }
@@ -47,8 +40,28 @@ pub(crate) enum Turn {
 pub(crate) struct Refused {
     /// Of the claim that it waits for.
     pub(crate) index: usize,
-    /// No wake will come: it can take as soon as its owner has let other tasks run.
-    pub(crate) gives_way: bool,
+    pub(crate) waits_for: WaitsFor,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WaitsFor {
+    /// Others to give weight back, or to go first.
+    Capacity,
+    /// The end of a pause, or a rate's weight.
+    Time,
+    /// Its owner to let other tasks run. No wake will come.
+    Yield,
+}
+
+/// Where a place stands, for somebody else to take it out of those lines. Its owner must then be woken.
+pub(crate) struct Spots(SmallVec<[(SharedLimit, Rank); 1]>);
+
+impl Spots {
+    pub(crate) fn leave(self) {
+        for (limit, rank) in self.0.into_iter().rev() {
+            limit.change(|line, after| line.leave(rank, false, after));
+        }
+    }
 }
 
 impl Place {
@@ -58,13 +71,14 @@ impl Place {
     #[inline]
     pub(crate) fn take(
         &mut self,
-        claims: &[Claim],
+        claims: &mut [Claim],
         waker: Option<&Waker>,
         turn: &mut Turn,
     ) -> Result<(), Refused> {
-        if matches!(claims, [Claim { limit, weight }] if limit.try_take(*weight)) {
-            self.seniority = None;
-            return Ok(());
+        if let ([only], None) = (&mut *claims, self.age) {
+            if only.try_take() {
+                return Ok(());
+            }
         }
         self.take_in_line(claims, waker, turn)
     }
@@ -72,31 +86,89 @@ impl Place {
     #[inline(never)]
     fn take_in_line(
         &mut self,
-        claims: &[Claim],
+        claims: &mut [Claim],
         waker: Option<&Waker>,
         turn: &mut Turn,
     ) -> Result<(), Refused> {
-        let Some(first) = next_to_lock(claims, 0) else { return Ok(()) };
+        let mut by_id =
+            SmallVec::<[_; 4]>::from_iter(claims.iter().map(|it| it.limit.id()).zip(0..));
+        // Limits are locked in the order of their ids, so that two waiters cannot deadlock.
+        by_id.sort_unstable();
         let task = waker.map(|waker| waker.data().addr());
         loop {
-            let mut after = AfterUnlock::default();
-            let Err((index, refusal)) = self.take_from(claims, first, task, turn, &mut after)
-            else {
-                (self.seniority, self.lines) = (None, 0);
+            let mut taking =
+                Taking { task, turn, receipts: SmallVec::new(), after: AfterUnlock::default() };
+            let Err((index, refusal)) = self.take_from(claims, &by_id, &mut taking) else {
+                taking
+                    .receipts
+                    .into_iter()
+                    .for_each(|(index, it)| claims[index].receipt = Some(it));
+                (self.age, self.lines) = (None, 0);
                 self.alarm.clear();
-                after.run();
+                taking.after.run();
                 return Ok(());
             };
-            self.seniority.get_or_insert_with(new_seniority);
             if waker.is_none() && refusal != Refusal::Outside {
+                self.begin_to_wait();
                 self.step_aside(claims);
-                return Err(Refused { index, gives_way: false });
+                return Err(Refused { index, waits_for: WaitsFor::Capacity });
             }
-            self.stand(claims, waker).map_err(|index| Refused { index, gives_way: false })?;
+            self.stand(claims, waker)?;
             if refusal == Refusal::GiveWay {
-                return Err(Refused { index, gives_way: true });
+                return Err(Refused { index, waits_for: WaitsFor::Yield });
             }
         }
+    }
+
+    /// Takes the claims of `by_id`, with all of their locks held.
+    fn take_from(
+        &self,
+        claims: &[Claim],
+        by_id: &[(usize, usize)],
+        taking: &mut Taking<'_>,
+    ) -> Result<(), (usize, Refusal)> {
+        let Some((&(_, index), later)) = by_id.split_first() else { return Ok(()) };
+        let claim = &claims[index];
+        let (mut line, rank) = (claim.limit.line.lock(), self.rank(claim));
+        let stands = index < self.lines && line.has(rank);
+        line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
+        if line.contested(stands).is_some_and(|start| taking.has_had_turn(start)) {
+            return Err((index, Refusal::GiveWay));
+        }
+        self.take_from(claims, later, taking)?;
+        let receipt = line.take(claim.weight);
+        taking.receipts.extend(receipt.map(|receipt| (index, receipt)));
+        if stands {
+            line.leave(rank, true, &mut taking.after);
+        }
+        if !line.is_empty() {
+            let start = receipt.map(|receipt| receipt.from);
+            line.taken_before_others(start.map(|at| (at, taking.task)), &mut taking.after);
+            *taking.turn = start.map_or(*taking.turn, Turn::Used);
+        }
+        Ok(())
+    }
+
+    /// Stands in each line up to the first that cannot serve it, and names that one. With no waker it
+    /// stays only if all of them can. It takes nothing.
+    pub(crate) fn stand(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), Refused> {
+        self.begin_to_wait();
+        for (index, claim) in claims.iter().enumerate() {
+            let (rank, own) = (self.rank(claim), waker.unwrap_or(Waker::noop()).clone());
+            self.lines = self.lines.max(index + 1);
+            let verdict =
+                claim.limit.change(|line, after| line.stand(rank, claim.weight, own, after));
+            if let Err(refusal) = verdict {
+                self.leave_after(claims, waker.map_or(0, |_| index + 1));
+                if let (Refusal::Until(at), Some(waker)) = (refusal, waker) {
+                    self.alarm.set(at, waker);
+                    return Err(Refused { index, waits_for: WaitsFor::Time });
+                }
+                self.alarm.clear();
+                return Err(Refused { index, waits_for: WaitsFor::Capacity });
+            }
+        }
+        Ok(())
     }
 
     /// Gives back `weight` to the limit of `claim`. If this place stands in its line, the owner must go
@@ -117,63 +189,32 @@ impl Place {
         stood
     }
 
-    pub(super) fn has_waited(&self) -> bool {
-        self.seniority.is_some()
+    /// Leaves every line, as if it had never waited.
+    pub(crate) fn give_up(&mut self, claims: &[Claim]) {
+        self.step_aside(claims);
+        self.age = None;
     }
 
-    /// Takes the claim at `index` and those that are locked after it, with all of their locks held.
-    fn take_from(
-        &mut self,
-        claims: &[Claim],
-        index: usize,
-        task: Task,
-        turn: &mut Turn,
-        after: &mut AfterUnlock,
-    ) -> Result<(), (usize, Refusal)> {
-        let claim = &claims[index];
-        let (mut line, rank, stands) =
-            (claim.limit.line.lock(), self.rank(claim), index < self.lines);
-        line.check(rank, claim.weight, stands).map_err(|refusal| (index, refusal))?;
-        if let Some((at, by)) = line.contested(stands) {
-            if *turn == Turn::Unknown && by == task {
-                *turn = Turn::Used(at);
-            }
-            if matches!(*turn, Turn::Used(own) if at.saturating_duration_since(own) < GRAIN) {
-                return Err((index, Refusal::GiveWay));
-            }
-        }
-        if let Some(next) = next_to_lock(claims, claim.limit.id()) {
-            self.take_from(claims, next, task, turn, after)?;
-        }
-        let start = line.take(claim.weight);
-        if stands {
-            line.leave(rank, true, after);
-        }
-        if !line.is_empty() {
-            line.taken_before_others(start.map(|at| (at, task)), after);
-            *turn = start.map_or(*turn, Turn::Used);
-        }
-        Ok(())
+    pub(crate) fn spots(&self, claims: &[Claim]) -> Spots {
+        Spots(claims[..self.lines].iter().map(|it| (it.limit.clone(), self.rank(it))).collect())
     }
 
-    /// Stands in each line up to the first that cannot serve it, and names that one. With no waker it
-    /// stays only if all of them can.
-    fn stand(&mut self, claims: &[Claim], waker: Option<&Waker>) -> Result<(), usize> {
-        for (index, claim) in claims.iter().enumerate() {
-            let (rank, own) = (self.rank(claim), waker.unwrap_or(Waker::noop()).clone());
-            self.lines = self.lines.max(index + 1);
-            let verdict =
-                claim.limit.change(|line, after| line.stand(rank, claim.weight, own, after));
-            if let Err(refusal) = verdict {
-                self.leave_after(claims, waker.map_or(0, |_| index + 1));
-                match (refusal, waker) {
-                    (Refusal::Until(at), Some(waker)) => self.alarm.set(at, waker),
-                    _ => self.alarm.clear(),
-                }
-                return Err(index);
-            }
-        }
-        Ok(())
+    /// `None` if it has not had to wait.
+    pub(crate) fn seniority(&self) -> Option<Seniority> {
+        self.age.map(|age| age.counts_as)
+    }
+
+    /// Steps aside, and counts as having waited since `seniority`.
+    pub(crate) fn inherit(&mut self, seniority: Seniority, claims: &[Claim]) {
+        self.step_aside(claims);
+        self.begin_to_wait().counts_as = seniority;
+    }
+
+    fn begin_to_wait(&mut self) -> &mut Age {
+        self.age.get_or_insert_with(|| {
+            let own = Seniority::new();
+            Age { counts_as: own, own }
+        })
     }
 
     fn leave_after(&mut self, claims: &[Claim], kept: usize) {
@@ -186,17 +227,25 @@ impl Place {
 
     #[inline]
     fn rank(&self, claim: &Claim) -> Rank {
-        Rank::new(self.seniority, claim.weight, self.is_urgent)
+        Rank::new(self.age, claim.weight, self.is_urgent)
     }
 }
 
-/// Limits are locked in the order of their ids, so that two waiters cannot deadlock.
-#[inline]
-fn next_to_lock(claims: &[Claim], last_id: usize) -> Option<usize> {
-    let id = |&index: &usize| claims[index].limit.id();
-    (0..claims.len()).filter(|index| id(index) > last_id).min_by_key(id)
+/// One attempt to take from all limits.
+struct Taking<'a> {
+    task: Task,
+    turn: &'a mut Turn,
+    /// Each with the index of its claim.
+    receipts: SmallVec<[(usize, Receipt); 2]>,
+    after: AfterUnlock,
 }
 
-fn new_seniority() -> u64 {
-    NEXT_SENIORITY.fetch_add(1, Relaxed)
+impl Taking<'_> {
+    /// Whether its task must yield, given the start that has just been made before others.
+    fn has_had_turn(&mut self, (at, by): (Instant, Task)) -> bool {
+        if *self.turn == Turn::Unknown && by == self.task {
+            *self.turn = Turn::Used(at);
+        }
+        matches!(*self.turn, Turn::Used(own) if at.saturating_duration_since(own) < GRAIN)
+    }
 }

@@ -1,94 +1,96 @@
-//! The weight that has started under a rate, and when it comes back.
-//!
-//! # Invariants
-//!
-//! 1. `log` is in the order of its times, and its totals run on from `returned`. They wrap, and their
-//!    differences do not: the weight that is out fits a `usize`.
-//! 2. Starts within a millisecond share an entry, which has the time of the last. So weight never
-//!    comes back early, and the log has about as many entries at most as the period has milliseconds.
+//! How long weight stays out under a rate, and what a later change of that weight does.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
+use super::returns::Returns;
 use crate::clock::{self, Instant};
 
+/// Starts within this time come back together, with the last of them. So a rate has about as many
+/// entries at most as its period has milliseconds.
 pub(super) const GRAIN: Duration = Duration::from_millis(1);
 
 pub(super) struct Rate {
     pub(super) period: Duration,
-    log: VecDeque<Return>,
-    started: usize,
-    returned: usize,
-    /// Until when a start may join the last entry.
-    open_until: Option<Instant>,
+    pub(super) returns: Returns,
+    /// The time of the entry that a start may still join, and the latest time that it may be put off to.
+    open: Option<(Instant, Instant)>,
 }
 
-struct Return {
-    at: Instant,
-    /// All weight that has come back by then.
-    total: usize,
+/// Weight that was charged to a rate: by a start, or later as a debt.
+#[derive(Clone, Copy)]
+pub(crate) struct Receipt {
+    /// When its period began.
+    pub(super) from: Instant,
+    weight: usize,
+    capacity: usize,
 }
+
+/// Those of one job or permit under one rate, oldest first.
+pub(crate) type Receipts = SmallVec<[Receipt; 2]>;
 
 impl Rate {
     pub(super) fn new(period: Duration) -> Self {
-        Self { period, log: VecDeque::new(), started: 0, returned: 0, open_until: None }
+        Self { period, returns: Returns::default(), open: None }
     }
 
+    /// Also gives whether this weight comes back before that of an earlier charge.
     #[inline]
-    pub(super) fn forget_before(&mut self, now: Instant) {
-        while let Some(first) = self.log.front().filter(|first| first.at <= now) {
-            self.returned = first.total;
-            self.log.pop_front();
-        }
-    }
-
-    /// Changes nothing, since the caller may be outside the runtime whose clock counts.
-    pub(super) fn in_use(&self, now: Instant) -> usize {
-        let back = self.log.partition_point(|entry| entry.at <= now);
-        self.started.wrapping_sub(self.total_before(back))
-    }
-
-    /// When at most `most` is out. `None` if that is so already.
-    #[inline]
-    pub(super) fn time_of(&self, most: usize) -> Option<Instant> {
-        let is_too_much = |returned| self.started.wrapping_sub(returned) > most;
-        is_too_much(self.returned)
-            .then(|| self.log[self.log.partition_point(|entry| is_too_much(entry.total))].at)
-    }
-
-    /// Returns whether this weight comes back before that of an earlier start.
-    #[inline]
-    pub(super) fn take(&mut self, weight: usize, capacity: usize, now: Instant) -> bool {
+    pub(super) fn take(&mut self, weight: usize, capacity: usize, now: Instant) -> (Receipt, bool) {
+        let receipt = Receipt { from: now, weight, capacity };
         if weight == 0 {
-            return false;
+            return (receipt, false);
         }
-        let is_heavy = weight > capacity;
-        let at = clock::after(
-            now,
-            if is_heavy { self.stretched(weight, capacity) } else { self.period },
-        );
-        self.started = self.started.wrapping_add(weight);
-        let is_open = self.open_until.is_some_and(|until| now < until);
-        // A heavy item that is still out when the capacity rises comes back after later starts.
-        let mut index = self.log.len();
-        while index > 0 && self.log[index - 1].at > at {
-            index -= 1;
-            self.log[index].total = self.log[index].total.wrapping_add(weight);
+        let at = self.until(&receipt);
+        let open = self.open.filter(|&(entry, latest)| entry <= at && at < latest);
+        self.open = Some((at, open.map_or_else(|| clock::after(at, GRAIN), |(_, latest)| latest)));
+        (receipt, self.returns.add(at, weight, open.map(|(entry, _)| entry)))
+    }
+
+    /// Charges more, from now until a period after there is room for it.
+    pub(super) fn borrow(
+        &mut self,
+        debt: usize,
+        capacity: usize,
+        now: Instant,
+        receipts: &mut Receipts,
+    ) {
+        let over = receipts.iter().take_while(|receipt| self.until(receipt) <= now).count();
+        receipts.drain(..over);
+        receipts.push(match self.returns.time_of(capacity.saturating_sub(debt) as u128) {
+            None => self.take(debt, capacity, now).0,
+            Some(from) => {
+                let receipt = Receipt { from, weight: debt, capacity };
+                self.returns.add(self.until(&receipt), debt, None);
+                receipt
+            }
+        });
+    }
+
+    /// Gives weight back, from the newest charge on. What is left of one is as if it had never been more.
+    pub(super) fn refund(&mut self, mut weight: usize, now: Instant, receipts: &mut Receipts) {
+        while let Some(old) = receipts.pop() {
+            let part = old.weight.min(weight);
+            let new = Receipt { weight: old.weight - part, ..old };
+            let (was_until, until) = (self.until(&old), self.until(&new));
+            if was_until > now {
+                self.returns.remove(was_until, if until == was_until { part } else { old.weight });
+                if (now < until && until < was_until) && new.weight > 0 {
+                    self.returns.add(until, new.weight, None);
+                }
+            }
+            weight -= part;
+            if new.weight > 0 {
+                return receipts.push(new);
+            }
         }
-        let overtakes = index < self.log.len();
-        let total = self.total_before(index).wrapping_add(weight);
-        if is_open && index > 0 {
-            self.log[index - 1] = Return { at, total };
-        } else {
-            self.log.insert(index, Return { at, total });
-            self.open_until = (!is_heavy).then(|| clock::after(now, GRAIN));
-        }
-        overtakes
     }
 
     #[inline]
-    fn total_before(&self, index: usize) -> usize {
-        index.checked_sub(1).map_or(self.returned, |last| self.log[last].total)
+    fn until(&self, &Receipt { from, weight, capacity }: &Receipt) -> Instant {
+        let is_heavy = weight > capacity && capacity > 0;
+        clock::after(from, if is_heavy { self.stretched(weight, capacity) } else { self.period })
     }
 
     /// The period, times the weight over the capacity.

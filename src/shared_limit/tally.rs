@@ -61,7 +61,7 @@ impl LineLock {
         let mut line = lock(&self.line);
         // Relaxed: by invariant 2, the lock orders this load. Acquire: see `update`.
         if self.tally.load(Relaxed) != CLOSED {
-            line.in_use = self.tally.swap(CLOSED, Acquire) as u32 as usize;
+            line.in_use = self.tally.swap(CLOSED, Acquire) as u32 as u128;
         }
         Locked { tally: &self.tally, line }
     }

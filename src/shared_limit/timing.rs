@@ -1,6 +1,6 @@
 //! What the clock adds to a line: a rate, and a pause. Neither moves anybody in it.
 
-use super::rate::{GRAIN, Rate};
+use super::rate::{GRAIN, Rate, Receipt, Receipts};
 use crate::clock::Instant;
 
 /// The address in its waker, if it gave one.
@@ -29,7 +29,7 @@ impl Timing {
         let now = *self.now.insert(Instant::now());
         self.paused_until.take_if(|until| *until <= now);
         if let Some(rate) = &mut self.rate {
-            rate.forget_before(now);
+            rate.returns.forget_before(now);
         }
         self.rate.is_some() || self.paused_until.is_some()
     }
@@ -37,8 +37,8 @@ impl Timing {
     /// When `needed` of the capacity is there and no pause holds, if not as of the last tick.
     #[inline]
     pub(super) fn time_of(&self, needed: u128, capacity: usize) -> Option<Instant> {
-        let most = (capacity as u128).saturating_sub(needed) as usize;
-        self.rate.as_ref().and_then(|rate| rate.time_of(most)).max(self.paused_until)
+        let most = (capacity as u128).saturating_sub(needed);
+        self.rate.as_ref().and_then(|rate| rate.returns.time_of(most)).max(self.paused_until)
     }
 
     /// The last such start, if it was only a moment before the last tick.
@@ -48,11 +48,35 @@ impl Timing {
         self.contested.filter(|&(at, _)| now.saturating_duration_since(at) < GRAIN)
     }
 
-    /// Gives the time of the start, if this is a rate and so keeps the account.
+    /// Gives a receipt if this is a rate, and so keeps the account.
     #[inline]
-    pub(super) fn take(&mut self, weight: usize, capacity: usize) -> Option<Instant> {
+    pub(super) fn take(&mut self, weight: usize, capacity: usize) -> Option<Receipt> {
         let (rate, now) = self.rate.as_mut().zip(self.now)?;
-        self.may_be_late |= rate.take(weight, capacity, now);
-        Some(now)
+        let (receipt, overtakes) = rate.take(weight, capacity, now);
+        self.may_be_late |= overtakes;
+        Some(receipt)
+    }
+
+    /// Changes a charge from `old` to `new`. Returns false if this is no rate.
+    pub(super) fn settle(
+        &mut self,
+        old: usize,
+        new: usize,
+        capacity: usize,
+        receipts: &mut Receipts,
+    ) -> bool {
+        self.tick();
+        let Some((rate, now)) = self.rate.as_mut().zip(self.now) else { return false };
+        if new < old {
+            rate.refund(old - new, now, receipts);
+        } else {
+            rate.borrow(new - old, capacity, now, receipts);
+        }
+        true
+    }
+
+    /// Changes nothing, since the caller may be outside the runtime whose clock counts.
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused_until.is_some_and(|until| until > Instant::now())
     }
 }

@@ -1,5 +1,6 @@
 //! A waiter as a line knows it: its rank, its weight, and the waker that is fired after the unlock.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 
 use crate::clock::Instant;
@@ -7,21 +8,40 @@ use crate::clock::Instant;
 /// The order of a line. First come those that weigh nothing, since they take nothing from anybody,
 /// then the urgent ones, and then the rest. Each class goes by seniority.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank(u64);
+pub(crate) struct Rank(u64, u64);
+
+/// Since when a waiter has waited. The lower the older.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Seniority(u64);
+
+impl Seniority {
+    pub(super) fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+/// A waiter may count as older than it is, like another. Its own seniority then tells the two apart.
+#[derive(Clone, Copy)]
+pub(super) struct Age {
+    pub(super) counts_as: Seniority,
+    pub(super) own: Seniority,
+}
 
 impl Rank {
     /// A seniority never reaches the top two bits. A waiter that has none yet goes last in its class.
     #[inline]
-    pub(super) fn new(seniority: Option<u64>, weight: usize, is_urgent: bool) -> Self {
+    pub(super) fn new(age: Option<Age>, weight: usize, is_urgent: bool) -> Self {
         let class = if weight == 0 { 0 } else { 2 - u64::from(is_urgent) };
-        Self(class << 62 | seniority.unwrap_or(u64::MAX >> 2))
+        let (seniority, own) = age.map_or((u64::MAX >> 2, 0), |age| (age.counts_as.0, age.own.0));
+        Self(class << 62 | seniority, own)
     }
 
     /// A number that looks random, also for ranks that come at even steps.
     #[inline]
     pub(super) fn scrambled(self) -> u64 {
         let mix = |bits: u64| (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        mix(mix(self.0))
+        mix(mix(self.1))
     }
 }
 

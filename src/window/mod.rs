@@ -4,6 +4,7 @@ mod constructors;
 mod items;
 mod options;
 mod outcomes;
+mod settling;
 mod streams;
 
 use std::fmt;

@@ -76,7 +76,7 @@ where
                 };
                 self.counters.started += 1;
                 self.counters.ended += 1;
-                self.rules.judge(self.delivery.put(place, (id, error)), None);
+                self.rules.judge(self.delivery.put(place, (id, error)), None, |_, _| {});
                 position
             });
         self.fire(Trigger::Failure, cause);

@@ -21,6 +21,7 @@ pub(crate) enum Trigger {
 
 type Rule<Out> = Box<dyn FnMut(&Out) -> bool + Send>;
 type Retry<Out> = Box<dyn FnMut(&Out, u32) -> Option<Duration> + Send>;
+type Measure<Out> = Box<dyn FnMut(&Out) -> Option<usize> + Send>;
 type Signal = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Rules<Out> {
@@ -33,6 +34,8 @@ pub(crate) struct Rules<Out> {
 }
 
 struct Boxed<Out> {
+    /// Each makes a number of an output, for the source.
+    measures: Vec<Measure<Out>>,
     retry: Option<Retry<Out>>,
     triggers: Vec<(Trigger, Rule<Out>)>,
 }
@@ -57,6 +60,10 @@ impl<Out> Rules<Out> {
         self.boxed().triggers.push((trigger, rule));
     }
 
+    pub(crate) fn add_measure(&mut self, measure: Measure<Out>) {
+        self.boxed().measures.push(measure);
+    }
+
     /// Returns the rule that was there before.
     pub(crate) fn set_retry(&mut self, rule: Retry<Out>) -> Option<Retry<Out>> {
         self.may_retry = true;
@@ -64,7 +71,13 @@ impl<Out> Rules<Out> {
     }
 
     fn boxed(&mut self) -> &mut Boxed<Out> {
-        let none = || Box::new(Exclusive::new(Boxed { retry: None, triggers: Vec::new() }));
+        let none = || {
+            Box::new(Exclusive::new(Boxed {
+                measures: Vec::new(),
+                retry: None,
+                triggers: Vec::new(),
+            }))
+        };
         self.any = true;
         self.boxed.get_or_insert_with(none).get()
     }
@@ -74,10 +87,16 @@ impl<Out> Rules<Out> {
         self.any
     }
 
-    /// `tries` counts those of a job that can be repeated.
+    /// Only the job of an item has `tries`, and is measured. `measured` is given each closure's index and number.
     #[inline]
-    pub(crate) fn judge(&mut self, output: &Out, tries: Option<u32>) -> Option<Verdict> {
-        match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries)) {
+    pub(crate) fn judge(
+        &mut self,
+        output: &Out,
+        tries: Option<u32>,
+        mut measured: impl FnMut(usize, usize),
+    ) -> Option<Verdict> {
+        match self.boxed.as_mut().and_then(|rules| rules.get().judge(output, tries, &mut measured))
+        {
             retry @ Some(Verdict::Retry(_)) => retry,
             _ if self.is_failure.is_some_and(|is_failure| is_failure(output)) => {
                 Some(Verdict::Fire(Trigger::Failure))
@@ -90,7 +109,15 @@ impl<Out> Rules<Out> {
 impl<Out> Boxed<Out> {
     /// A last try is shown to every rule, even after one has matched: a rule may be counting.
     #[inline(never)]
-    fn judge(&mut self, output: &Out, tries: Option<u32>) -> Option<Verdict> {
+    fn judge(
+        &mut self,
+        output: &Out,
+        tries: Option<u32>,
+        measured: &mut dyn FnMut(usize, usize),
+    ) -> Option<Verdict> {
+        for (index, measure) in self.measures.iter_mut().enumerate().filter(|_| tries.is_some()) {
+            measure(output).inspect(|&value| measured(index, value));
+        }
         let delay = self.retry.as_mut().zip(tries).and_then(|(rule, tries)| rule(output, tries));
         delay.map(Verdict::Retry).or_else(|| {
             let rules = self.triggers.iter_mut();

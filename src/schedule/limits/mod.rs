@@ -2,94 +2,127 @@
 //!
 //! # Invariants
 //!
-//! 1. An item is weighed once for each try, when it is first next. So those behind it need no room
-//!    for weights.
-//! 2. The weights in `claims` change only while `place` stands in no line.
-//! 3. Whatever a job holds is in `held`, from before the job is made.
+//! 1. An item is weighed when it is first next, and again only for another try or after a merge. So those
+//!    behind it need no room for weights.
+//! 2. Whatever a job holds is in `held`, from before the job is made.
 
+mod inbox;
 mod memory;
+mod naming;
+mod of_keys;
+mod waiter;
 mod weights;
 
 use std::task::Waker;
 
 use self::memory::Memory;
+use self::of_keys::KeyLimits;
+pub(super) use self::waiter::Attempt;
+use self::waiter::Waiter;
 pub(super) use self::weights::{Column, Weights};
 use super::by_slot::BySlot;
 use super::id::Id;
+use super::policy::AnyItems;
+use super::waiting::Entry;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
-use crate::shared_limit::{Claim, Place, Turn};
-use crate::{SharedLimit, steps};
+use crate::shared_limit::{Claim, Receipts, Refused, Turn, WaitsFor};
+use crate::steps;
 
 /// Gives back everything when it is dropped, which is after the jobs.
 #[derive(Default)]
-pub(super) struct Limits {
+pub(crate) struct Limits {
     memory: Option<Memory>,
-    /// In the order of naming, with the weights of the item that was last next.
-    pub(super) claims: Vec<Claim>,
-    place: Place,
+    /// If keys have limits, each of them stands in these lines in its stead.
+    common: Waiter,
+    of_keys: Option<Box<KeyLimits>>,
     turn: Turn,
     /// The next item waits only for other tasks to run.
     gives_way: bool,
     pub(super) weights: Weights,
-    /// The row of each running job.
-    held: BySlot<Id>,
+    /// The row and the key of each running job.
+    held: BySlot<(Id, Option<Id>)>,
+    /// The limits whose weights are settled, in the order of the window's closures for that.
+    settled: Vec<Column>,
+}
+
+/// Why the next item has taken nothing.
+#[derive(Clone, Copy)]
+pub(super) enum Held {
+    /// It holds up all others.
+    WithAll(Bottleneck),
+    /// It holds up only its key.
+    ByKey(WaitsFor),
 }
 
 impl Limits {
-    #[track_caller]
-    pub(super) fn add_memory(&mut self, max: usize) -> Column {
-        assert!(
-            self.memory.replace(Memory::new(max)).is_none(),
-            "`limit_memory` is called twice, and a window has one memory account: \
-             call it once, with the sum of the weights"
-        );
-        Column::Memory
+    /// The common ones.
+    #[inline]
+    pub(super) fn claims(&self) -> &[Claim] {
+        &self.common.claims
     }
 
-    #[track_caller]
-    pub(super) fn add_shared(&mut self, limit: &SharedLimit) -> Column {
-        assert!(
-            self.claims.iter().all(|claim| claim.limit.id() != limit.id()),
-            "this shared limit is named twice, so a job could wait for itself: \
-             name it once, with the sum of the weights"
-        );
-        self.claims.push(Claim { limit: limit.clone(), weight: 1 });
-        self.weights.limits = self.claims.len();
-        Column::Shared(self.claims.len() - 1)
+    #[inline]
+    pub(super) fn has_limits_of_keys(&self) -> bool {
+        self.of_keys.is_some()
     }
 
     /// Takes the weights in `row` from every limit, or from none.
     #[inline]
-    pub(super) fn take(
+    pub(super) fn attempt(
         &mut self,
-        row: Id,
-        position: u64,
+        attempt: Attempt,
+        (entry, row): (&Entry, Id),
         room: &Room,
         waker: &Waker,
-    ) -> Result<(), Bottleneck> {
-        let (shared, &mut in_memory) = self.weights.row(row);
+        items: &mut dyn AnyItems,
+    ) -> Result<(), Held> {
+        let (shared, in_memory) = self.weights.row(row);
         if let Some(memory) = &self.memory {
-            memory.admit(position, in_memory, room)?;
+            memory.admit(entry.position, in_memory, room).map_err(Held::WithAll)?;
         }
-        if !shared.is_empty() {
-            for (index, &weight) in shared.iter().enumerate() {
-                if self.claims[index].weight != weight {
-                    self.place.step_aside(&self.claims);
-                    self.claims[index].weight = weight;
+        let (verdict, waiter) = match self.of_keys.as_mut().zip(entry.key) {
+            Some((of_keys, key)) => {
+                if !of_keys.has_limits(key) {
+                    of_keys.look_up(key, items.key(key), &self.common.claims);
                 }
+                (of_keys.attempt(key, attempt, shared, &mut self.turn), of_keys.waiter(key))
             }
-            let waker = (!room.steps_aside).then_some(waker);
-            if let Err(refused) = self.place.take(&self.claims, waker, &mut self.turn) {
-                self.gives_way = refused.gives_way;
-                return Err(Bottleneck::Shared(refused.index));
+            None if shared.is_empty() => (Ok(()), &self.common),
+            None => {
+                let waker = (!room.steps_aside).then_some(waker);
+                (self.common.attempt(attempt, shared, waker, &mut self.turn), &self.common)
             }
+        };
+        if let Err(refused) = verdict {
+            return Err(self.note_refusal(refused));
         }
-        if let Some(memory) = &mut self.memory {
-            memory.take(in_memory);
+        if attempt == Attempt::Take {
+            self.weights.note_receipts(row, &waiter.claims);
+            if let Some(memory) = &mut self.memory {
+                memory.take(in_memory);
+            }
+            self.held.set(room.slot, (row, entry.key));
         }
-        self.held.set(room.slot, row);
         Ok(())
+    }
+
+    fn note_refusal(&mut self, Refused { index, waits_for }: Refused) -> Held {
+        self.gives_way = waits_for == WaitsFor::Yield;
+        match index.checked_sub(self.of_keys.as_ref().map_or(0, |of_keys| of_keys.len())) {
+            Some(common) => Held::WithAll(Bottleneck::Shared(common)),
+            None if self.gives_way => Held::WithAll(Bottleneck::Keys),
+            None => Held::ByKey(waits_for),
+        }
+    }
+
+    /// Nothing more starts in this turn. With no `task`, the window steps aside next.
+    pub(super) fn wait(&mut self, next_stands: bool, task: Option<&Waker>) {
+        if let Some(of_keys) = &mut self.of_keys {
+            of_keys.wait(next_stands, task);
+        } else if !next_stands {
+            self.common.step_aside();
+        }
     }
 
     /// Returns whether the next item has waited only for this.
@@ -99,16 +132,62 @@ impl Limits {
         std::mem::take(&mut self.gives_way)
     }
 
-    /// Returns whether it stood in a line.
+    /// Returns whether that gives up a wake.
     #[inline]
     pub(super) fn leave_lines(&mut self) -> bool {
-        self.place.step_aside(&self.claims)
+        match &mut self.of_keys {
+            None => self.common.step_aside(),
+            Some(of_keys) => of_keys.go_away(),
+        }
+    }
+
+    /// Tells `unblocked` of each key whose limits have woken it.
+    #[inline]
+    pub(super) fn read_posts(&mut self, unblocked: &mut dyn FnMut(Id)) {
+        if let Some(of_keys) = &mut self.of_keys {
+            of_keys.read_posts(unblocked);
+        }
+    }
+
+    /// The first item of `key`, or its weight, may have changed. Returns whether the key was blocked.
+    pub(super) fn try_again(&mut self, key: Id) -> bool {
+        self.of_keys.as_mut().is_some_and(|of_keys| of_keys.try_again(key))
+    }
+
+    #[inline]
+    pub(super) fn forget_key(&mut self, key: Id) {
+        if let Some(of_keys) = &mut self.of_keys {
+            of_keys.forget(key);
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_held_by(&self, slot: usize) -> bool {
+        self.held.get(slot).is_some()
+    }
+
+    /// Changes what the job in `slot` took from the limit of the closure at `index`, if that is a rate.
+    pub(super) fn settle(&mut self, slot: usize, index: usize, weight: usize) {
+        let (Some(&(row, key)), column) = (self.held.get(slot), self.settled[index]) else {
+            return;
+        };
+        // A wake that this causes comes while the window has a free slot.
+        self.of_keys.iter_mut().for_each(|of_keys| of_keys.wake_up());
+        if let Some((old, receipt)) = self.weights.charge(row, column) {
+            let claim = &self.waiter_of(key).claims[self.weights.index(column)];
+            claim.limit.settle(old, weight, &mut Receipts::from_iter([receipt]));
+        }
+    }
+
+    #[inline]
+    fn waiter_of(&self, key: Option<Id>) -> &Waiter {
+        self.of_keys.as_ref().zip(key).map_or(&self.common, |(of_keys, key)| of_keys.waiter(key))
     }
 
     /// The shared weight goes back now, and the memory when the output is released.
     #[inline]
     pub(super) fn finished(&mut self, slot: usize, place: u64) {
-        let in_memory = self.held.take(slot).map_or(0, |row| self.give_back_shared(row));
+        let in_memory = self.held.take(slot).map_or(0, |held| self.give_back_shared(held));
         if let Some(memory) = &mut self.memory {
             memory.finished(place, in_memory);
         }
@@ -116,12 +195,12 @@ impl Limits {
 
     /// For a job whose output is dropped.
     pub(super) fn retried(&mut self, slot: usize) {
-        self.held.take(slot).into_iter().for_each(|row| self.give_back(row));
+        self.held.take(slot).into_iter().for_each(|held| self.give_back(held));
     }
 
-    fn give_back(&mut self, row: Id) {
+    fn give_back(&mut self, held: (Id, Option<Id>)) {
         steps::count();
-        let in_memory = self.give_back_shared(row);
+        let in_memory = self.give_back_shared(held);
         if let Some(memory) = &mut self.memory {
             memory.give_back(in_memory);
         }
@@ -129,13 +208,14 @@ impl Limits {
 
     /// Returns the job's weight in memory.
     #[inline]
-    fn give_back_shared(&mut self, row: Id) -> usize {
+    fn give_back_shared(&mut self, (row, key): (Id, Option<Id>)) -> usize {
         self.weights.free(row);
         let (shared, in_memory) = self.weights.row(row);
-        for (claim, &weight) in self.claims.iter().zip(&*shared) {
-            self.place.give_back(claim, weight);
+        match self.of_keys.as_mut().zip(key) {
+            Some((of_keys, key)) => of_keys.give_back(key, shared),
+            None => self.common.give_back(shared),
         }
-        *in_memory
+        in_memory
     }
 
     #[inline]
@@ -153,9 +233,17 @@ impl Limits {
         }
     }
 
-    pub(super) fn close(&mut self, closing: Closing<'_>) {
-        self.leave_lines();
-        self.held.take_closed(closing).into_iter().for_each(|row| self.give_back(row));
+    /// The window leaves every line. `unblocked` is told of each key that stood in one.
+    pub(super) fn close(&mut self, closing: Closing<'_>, unblocked: &mut dyn FnMut(Id)) {
+        self.common.step_aside();
+        if let Some(of_keys) = &mut self.of_keys {
+            of_keys.unblock_all(unblocked);
+        }
+        self.held.take_closed(closing).into_iter().for_each(|held| self.give_back(held));
+        if closing.first_unwanted == 0 {
+            // Nothing will start, so a `KeyedLimit` may as well forget these keys.
+            self.of_keys = None;
+        }
         if let Some(memory) = self.memory.as_mut().filter(|_| closing.drops_outputs) {
             memory.drop_outputs_from(closing.first_unwanted);
         }
@@ -164,6 +252,6 @@ impl Limits {
 
 impl Drop for Limits {
     fn drop(&mut self) {
-        self.close(Closing::FINAL);
+        self.close(Closing::FINAL, &mut |_| {});
     }
 }

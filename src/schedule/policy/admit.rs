@@ -7,7 +7,9 @@ use super::{AnyItems, Policy};
 use crate::engine::source::Room;
 use crate::monitor::Bottleneck;
 use crate::schedule::id::Id;
+use crate::schedule::limits::{Attempt, Held};
 use crate::schedule::waiting::Entry;
+use crate::shared_limit::WaitsFor;
 
 pub(in crate::schedule) enum Admitted {
     Item {
@@ -17,6 +19,8 @@ pub(in crate::schedule) enum Admitted {
     Withdrawn {
         position: u64,
     },
+    /// Another item may be next now.
+    Again,
     /// The policy has noted why, and has made sure of a wake.
     Nothing,
 }
@@ -48,8 +52,8 @@ impl Policy {
                 }
                 row
             });
-            if let Err(refusal) = limits.take(row, next.position, room, waker) {
-                return self.wait(Some(refusal), room, waker);
+            if let Err(held) = limits.attempt(Attempt::Take, (next, row), room, waker, items) {
+                return self.hold(held, room, waker);
             }
         }
         let next = *next;
@@ -72,15 +76,28 @@ impl Policy {
         }
     }
 
+    #[inline(never)]
+    fn hold(&mut self, held: Held, room: &Room, waker: &Waker) -> Admitted {
+        match held {
+            Held::WithAll(refusal) => self.wait(Some(refusal), room, waker),
+            Held::ByKey(waits_for) => {
+                self.waiting.block_next(waits_for == WaitsFor::Time);
+                Admitted::Again
+            }
+        }
+    }
+
     /// There is no `refusal` if no item is next, or if the batch is ending and does not need that one.
     #[inline(never)]
     fn wait(&mut self, refusal: Option<Bottleneck>, room: &Room, waker: &Waker) -> Admitted {
         self.refusal = refusal;
-        if !matches!(refusal, Some(Bottleneck::Shared(_))) {
-            self.leave_lines();
+        let task = (!room.steps_aside).then_some(waker);
+        if let Some(limits) = &mut self.limits {
+            // The next item is refused by its key only for as long as it gives way at a rate.
+            limits.wait(matches!(refusal, Some(Bottleneck::Shared(_) | Bottleneck::Keys)), task);
         }
-        if !room.steps_aside {
-            self.waiting.set_alarm(waker);
+        if let Some(task) = task {
+            self.waiting.set_alarm(task);
         }
         Admitted::Nothing
     }

@@ -9,7 +9,8 @@ use crate::schedule::gaps::GapsToFill;
 impl Policy {
     #[inline]
     pub(in crate::schedule) fn judging(&mut self, slot: usize, place: u64) -> Option<u32> {
-        self.clones.judging(slot, place)
+        let holds_weight = || self.limits.as_ref().is_some_and(|limits| limits.is_held_by(slot));
+        self.clones.judging(slot, place).or_else(|| holds_weight().then_some(1))
     }
 
     pub(in crate::schedule) fn retry(&mut self, slot: usize, delay: Duration) {
@@ -19,6 +20,7 @@ impl Policy {
             gaps.waits_again(entry.position);
         }
         self.waiting.back_off(slot, entry, delay);
+        self.try_key_again(entry.key);
         if let Some(limits) = &mut self.limits {
             limits.retried(slot);
         }
@@ -65,7 +67,7 @@ impl Policy {
         let gaps = || GapsToFill::at_trigger(closing, highest, clones, waiting);
         self.gaps.get_or_insert_with(gaps).cut_at(closing.first_unwanted);
         if let Some(limits) = &mut self.limits {
-            limits.close(closing);
+            limits.close(closing, &mut |key| self.waiting.unblock(key));
         }
         self.waiting.clear_alarm();
         for clone in self.clones.close(closing) {

@@ -7,7 +7,8 @@
 //! 2. Only the item that is next starts. So while it waits for its weight, no later item passes it.
 //! 3. An ordered window gives out and starts only positions within `n + backlog` of its oldest, and
 //!    no later item's output holds up that oldest.
-//! 4. The window stands in line only for the item that is next, and only if nothing else stops it.
+//! 4. The window stands in a common line only for the item that is next, and only if nothing else stops it.
+//!    An item that waits for a limit of its key is not next.
 //! 5. [`AnyItems`] is called only while all of this is in order. It runs the caller's code, whose panic
 //!    then loses at most the item that it was given.
 
@@ -16,6 +17,7 @@ mod finish;
 mod read;
 mod withdraw;
 
+use std::any::Any;
 use std::time::Duration;
 
 pub(super) use self::admit::Admitted;
@@ -39,6 +41,7 @@ pub(super) trait AnyItems {
     /// Makes its clone, if those are kept, and gives its gap.
     fn prepare_start(&mut self, id: Id) -> Duration;
     fn drop_item(&mut self, id: Id);
+    fn key(&mut self, key: Id) -> &dyn Any;
     fn forget_key(&mut self, key: Id);
 }
 
@@ -103,14 +106,26 @@ impl Policy {
 
     #[inline]
     pub(super) fn claims(&self) -> &[Claim] {
-        self.limits.as_ref().map_or(&[], |limits| &limits.claims)
+        self.limits.as_ref().map_or(&[], |limits| limits.claims())
     }
 
     /// Follows each event that may have been a key's last.
     #[inline]
     fn tidy_key(&mut self, key: Id, state: KeyIs, items: &mut dyn AnyItems) {
+        if let Some(limits) = self.limits.as_mut().filter(|_| state != KeyIs::InUse) {
+            limits.forget_key(key);
+        }
         if state == KeyIs::Gone {
             items.forget_key(key);
+        }
+    }
+
+    /// The first item of a key, or its weight, may have changed. So the key must not stand in line for the old one.
+    fn try_key_again(&mut self, key: Option<Id>) {
+        if let Some((limits, key)) = self.limits.as_mut().zip(key) {
+            if limits.try_again(key) {
+                self.waiting.unblock(key);
+            }
         }
     }
 }

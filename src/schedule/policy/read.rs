@@ -4,6 +4,7 @@ use super::{AnyItems, Policy};
 use crate::clock::Instant;
 use crate::engine::source::Room;
 use crate::monitor::Bottleneck;
+use crate::schedule::id::Id;
 use crate::schedule::waiting::Due;
 
 /// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
@@ -35,6 +36,9 @@ impl Policy {
         if self.catch_up(items) {
             return Step::Again;
         }
+        if let Some(limits) = &mut self.limits {
+            limits.read_posts(&mut |key| self.waiting.unblock(key));
+        }
         if !self.is_ending() && (self.options.has_priority || self.waiting.next().is_none()) {
             return self.read_if_allowed(room);
         }
@@ -50,6 +54,14 @@ impl Policy {
             (self.waiting.len() >= self.lookahead).then_some(Bottleneck::Lookahead)
         };
         if self.unread.is_none() { Step::Read } else { Step::Admit }
+    }
+
+    /// Gives an item its position.
+    pub(in crate::schedule) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
+        if self.options.has_priority && self.waiting.overtakes_blocked(key, priority) {
+            self.try_key_again(key);
+        }
+        self.waiting.add(item, priority, key);
     }
 
     /// Follows an arrival from the source.

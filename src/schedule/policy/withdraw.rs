@@ -49,6 +49,7 @@ impl Policy {
         if let Some(gaps) = &mut self.gaps {
             gaps.withdrawn(entry.position);
         }
+        self.try_key_again(entry.key);
         self.waiting.withdrawn(entry)
     }
 

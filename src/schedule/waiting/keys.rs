@@ -38,6 +38,10 @@ struct Key {
     /// Delays of retries that are not yet over.
     back_offs: u32,
     is_in_gap: bool,
+    /// It waits for a shared limit of its own.
+    is_blocked: bool,
+    /// What it waits for there is a time.
+    is_blocked_by_time: bool,
 }
 
 /// What can happen to a key, apart from an arrival.
@@ -53,6 +57,10 @@ pub(super) enum Event {
     },
     /// A running job's item waits again.
     BackOff,
+    Block {
+        by_time: bool,
+    },
+    Unblock,
     EndOfGap,
     EndOfBackOff,
 }
@@ -78,12 +86,14 @@ impl Key {
             retries: 0,
             back_offs: 0,
             is_in_gap: false,
+            is_blocked: false,
+            is_blocked_by_time: false,
         }
     }
 
     #[inline]
     fn is_busy(&self) -> bool {
-        self.running >= self.limit || self.is_in_gap
+        self.running >= self.limit || self.is_in_gap || self.is_blocked
     }
 
     #[inline]
@@ -113,6 +123,10 @@ impl Key {
                 (self.waiting, self.running) = (self.waiting + 1, self.running - 1);
                 (self.retries, self.back_offs) = (self.retries + 1, self.back_offs + 1);
             }
+            Event::Block { by_time } => {
+                (self.is_blocked, self.is_blocked_by_time) = (true, by_time)
+            }
+            Event::Unblock => (self.is_blocked, self.is_blocked_by_time) = (false, false),
             Event::EndOfGap => self.is_in_gap = false,
             Event::EndOfBackOff => self.back_offs -= 1,
         }
@@ -140,7 +154,7 @@ impl Key {
 }
 
 impl Keys {
-    /// Whether an item waits for a running job of its key, or for a gap.
+    /// Whether an item waits for a running job of its key, for its gap, or for its limits.
     #[inline]
     pub(super) fn is_any_holding(&self) -> bool {
         self.holding > 0
@@ -171,6 +185,12 @@ impl Keys {
             key.let_out = priority;
         }
         is_let_out
+    }
+
+    /// Whether an arrival may go before the item that the key is blocked for.
+    pub(super) fn overtakes_blocked(&self, id: Id, priority: i64) -> bool {
+        let key = &self.keys[id.index()];
+        key.is_blocked && priority > key.let_out
     }
 
     #[inline]

@@ -70,6 +70,7 @@ impl Waiting {
     }
 
     /// Gives an item its position.
+    #[inline]
     pub(super) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
         let entry = Entry { priority, ..Entry::new(item, self.next_position(), key) };
         self.len += 1;
@@ -162,6 +163,22 @@ impl Waiting {
                 _ => return self.first = Some(entry),
             }
         }
+    }
+
+    /// The item that is next waits for a limit of its key, and so is next no longer.
+    pub(super) fn block_next(&mut self, by_time: bool) {
+        if let Some(entry @ Entry { key: Some(key), .. }) = self.first.take() {
+            self.keys.park(key, entry);
+            self.note(key, Event::Block { by_time });
+        }
+    }
+
+    pub(super) fn unblock(&mut self, key: Id) {
+        self.note(key, Event::Unblock);
+    }
+
+    pub(super) fn overtakes_blocked(&self, key: Option<Id>, priority: i64) -> bool {
+        key.is_some_and(|key| self.keys.overtakes_blocked(key, priority))
     }
 
     /// Why none of the waiting items is next, if there are any.
