@@ -274,6 +274,52 @@ pub trait InflightExt: Stream {
     {
         Schedule::new(self, job)
     }
+
+    /// Like [`schedule`](Self::schedule), with a job for each batch of up to `most` values. A batch goes on
+    /// filling for as long as it waits: for a slot, for its key, or for a limit.
+    ///
+    /// ```
+    /// # use futures::{StreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let insert = async |rows: Vec<u32>| rows.len();
+    /// let inserts = stream::iter(0..250).schedule_batches(100, insert).buffer_ordered(4);
+    /// assert_eq!(inserts.collect::<Vec<_>>().await, [100, 100, 50]);
+    /// # });
+    /// ```
+    ///
+    /// A batch starts as soon as it can and the source has nothing more ready. So it is small when the service
+    /// is idle, and large when that is busy. To wait for more, add [`linger`](Schedule::linger), and to bound its
+    /// weight, [`limit_batch`](Schedule::limit_batch).
+    ///
+    /// Each value arrives in a `Vec` of its own, and is appended as under [`coalesce`](Schedule::coalesce). So
+    /// a closure for a key or a priority looks at `batch[0]`, and **each key has batches of its own**. From
+    /// there on a batch is one item, with one position, job, charge and retry. `skip_when` and `take_waiting`
+    /// take it whole, and a `Vec` that is pushed is never split.
+    ///
+    /// The window stops reading when more than [`lookahead`](Schedule::lookahead) values wait in full batches,
+    /// 1024 by default. With keys, set that well above `most` times the number of keys.
+    ///
+    /// **A drain leaves a half batch waiting**, so save it with [`into_rest`](Window::into_rest), or end the
+    /// source instead. For a source that can fail, use [`stage_batches`](Window::stage_batches).
+    ///
+    /// # Panics
+    ///
+    /// If `most` is 0.
+    #[doc(alias = "chunks", alias = "ready_chunks", alias = "batch")]
+    #[track_caller]
+    fn schedule_batches<F, Fut>(
+        self,
+        most: usize,
+        job: F,
+    ) -> Schedule<Self, Vec<Self::Item>, F, Fut>
+    where
+        Self: Sized,
+        F: FnMut(Vec<Self::Item>) -> Fut,
+        Fut: Future,
+    {
+        Schedule::new(self, job).in_batches(most)
+    }
 }
 
 impl<St: Stream + ?Sized> InflightExt for St {}

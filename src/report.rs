@@ -32,6 +32,8 @@ pub struct Report {
     /// Items that were dropped by [`skip_when`](crate::Schedule::skip_when), or given back by
     /// [`take_waiting`](crate::Window::take_waiting). They have no output and no outcome.
     pub withdrawn: u64,
+    /// Arrivals that [`coalesce`](crate::Schedule::coalesce) or a batch has absorbed into an earlier item.
+    pub merged: u64,
     /// Jobs that are running now.
     pub running: usize,
     /// Items that were pulled or pushed, and whose jobs have not started or are to start again. Only
@@ -53,6 +55,7 @@ impl Report {
         cancelled: 0,
         retried: 0,
         withdrawn: 0,
+        merged: 0,
         running: 0,
         waiting: 0,
         peak_running: 0,

@@ -1,12 +1,13 @@
 //! The second half of a turn, which starts jobs, and what follows when a job finishes.
 
+use std::pin::pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::jobs::Ticket;
 use super::source::{JobSource, Offer, Room};
 use super::stages::Filled;
-use super::stop::Verdict;
+use super::stop::{Trigger, Verdict};
 use super::turn::Plan;
 use super::{Engine, Order, View};
 use crate::coop;
@@ -35,13 +36,22 @@ where
 
     #[inline(always)]
     fn start_jobs(&mut self, cx: &mut Context<'_>, mut plan: Plan) -> bool {
-        while self.has_room() {
+        loop {
+            let is_full = !self.has_room();
+            if is_full {
+                self.source.tell(|source| source.leave_lines());
+                if !self.source.is_live() || self.source.ask(St::reads_when_full) != Some(true) {
+                    return true;
+                }
+            }
             if !plan.starts.spend() {
                 return !self.source.is_live();
             }
-            let room = self.room(plan);
+            let room = Room { is_full, ..self.room(plan) };
             match self.source.offer(cx, room) {
                 Offer::Job { position, job } => self.start(position, job),
+                Offer::Failure { position, job } => self.finish_without_room(cx, position, job),
+                Offer::Read(items) => plan.starts.spend_more(items - 1),
                 Offer::Withdrawn { position } => self.delivery.withdraw(position),
                 Offer::Again => {}
                 Offer::Nothing => return true,
@@ -49,8 +59,6 @@ where
             }
             self.poll_signals_before_start(cx);
         }
-        self.source.tell(|source| source.leave_lines());
-        true
     }
 
     #[inline]
@@ -68,6 +76,7 @@ where
     pub(super) fn room(&self, plan: Plan) -> Room {
         let hands_over = plan.hands_over && self.delivery.has_output();
         Room {
+            is_full: false,
             slot: self.slots.next_free(),
             started: self.counters.started,
             outstanding: self.counters.outstanding(),
@@ -125,6 +134,32 @@ where
             }
         }
         self.source.tell(|source| source.finished(slot, place));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn finish_without_room(&mut self, cx: &mut Context<'_>, position: u64, job: Fut) {
+        let (place, trigger) = self.put_failure(cx, position, job);
+        trigger.into_iter().for_each(|trigger| self.fire(trigger, Some(position)));
+        self.source.tell(|source| source.finished(self.slots.next_free(), place));
+    }
+
+    /// For a job that fails at once, and takes no slot. Gives its place, and what the rules make of it.
+    #[inline(never)]
+    pub(super) fn put_failure(
+        &mut self,
+        cx: &mut Context<'_>,
+        position: u64,
+        mut job: Fut,
+    ) -> (u64, Option<Trigger>) {
+        let (place, id) = (self.delivery.place(position), self.view.label(&mut job, position));
+        let Poll::Ready(error) = pin!(job).poll(cx) else { unreachable!("it fails at once") };
+        self.counters.started += 1;
+        self.counters.ended += 1;
+        match self.rules.judge(self.delivery.put(place, (id, error)), None, |_, _| {}) {
+            Some(Verdict::Fire(trigger)) => (place, Some(trigger)),
+            _ => (place, None),
+        }
     }
 
     #[cold]

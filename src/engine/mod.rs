@@ -183,6 +183,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             retried: self.counters.retried,
             running: self.counters.running(),
             withdrawn: self.source.state().withdrawn,
+            merged: self.source.state().merged,
             waiting: self.source.state().waiting,
             peak_running: self.slots.peak(),
             peak_outstanding: self.counters.peak_outstanding,

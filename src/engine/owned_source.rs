@@ -37,7 +37,7 @@ impl<St: SourceHooks> Drop for Closer<'_, St> {
 
 impl<St> OwnedSource<St> {
     pub(super) fn new(source: St) -> Self {
-        let state = SourceState { supply: Supply::Live, waiting: 0, withdrawn: 0 };
+        let state = SourceState { supply: Supply::Live, waiting: 0, withdrawn: 0, merged: 0 };
         Self { source: Some(Box::pin(source)), state }
     }
 

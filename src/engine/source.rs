@@ -17,7 +17,7 @@ use crate::monitor::Bottleneck;
 pub(crate) trait JobSource: SourceHooks + Stages {
     type Job;
 
-    /// Called only while the supply is live and a slot is free. A job is polled at once.
+    /// Called only while the supply is live. A job is polled at once.
     fn offer(self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Self::Job>;
 
     /// Bounds on the jobs still to come, if no trigger fires.
@@ -50,6 +50,11 @@ pub(crate) trait SourceHooks {
     /// Why the last offer gave nothing. `Consumer` stands for memory that outputs at hand take up.
     fn obstacle(&self) -> Bottleneck {
         Bottleneck::Source
+    }
+
+    /// Whether it wants offers while the window is full, to fill the items that wait.
+    fn reads_when_full(&self) -> bool {
+        false
     }
 
     /// Whether [`Self::leave_lines`] can ever have anything to do.
@@ -109,6 +114,7 @@ pub(crate) struct SourceState {
     pub(crate) supply: Supply,
     pub(crate) waiting: usize,
     pub(crate) withdrawn: u64,
+    pub(crate) merged: u64,
 }
 
 /// Whether a source has more to give.
@@ -126,6 +132,8 @@ pub(crate) enum Supply {
 /// The state of the window that asks for a job.
 #[derive(Clone, Copy)]
 pub(crate) struct Room {
+    /// No job may start. Only a source that reads when full is asked then.
+    pub(crate) is_full: bool,
     /// The slot that the job will run in.
     pub(crate) slot: usize,
     pub(crate) started: u64,
@@ -139,6 +147,12 @@ pub(crate) struct Room {
 }
 
 impl Room {
+    /// An ordered window is not full while it has a free slot, since its oldest item may need that.
+    #[inline]
+    pub(crate) fn has_room(&self) -> bool {
+        !self.is_full && self.outstanding < self.most_outstanding
+    }
+
     /// Whether `position` is near enough to the oldest, and the window not full of later outputs.
     #[inline]
     pub(crate) fn reaches(&self, position: u64) -> bool {
@@ -154,6 +168,13 @@ pub(crate) enum Offer<Job> {
         position: u64,
         job: Job,
     },
+    /// An error from a source that was read although there is no room. It needs none.
+    Failure {
+        position: u64,
+        job: Job,
+    },
+    /// So many items were read, and none started. Ask again.
+    Read(u32),
     /// This position will have no job. Ask again.
     Withdrawn {
         position: u64,

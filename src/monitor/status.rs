@@ -93,12 +93,16 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { finished, running, waiting, retried, cancelled, withdrawn, end, .. } =
-            self.report;
+        let Report {
+            finished, running, waiting, retried, cancelled, withdrawn, merged, end, ..
+        } = self.report;
         write!(f, "{finished} finished, {running} running, {waiting} waiting, {} held", self.held)?;
-        for (count, name) in
-            [(retried, "retried"), (cancelled, "cancelled"), (withdrawn, "withdrawn")]
-        {
+        for (count, name) in [
+            (retried, "retried"),
+            (cancelled, "cancelled"),
+            (withdrawn, "withdrawn"),
+            (merged, "merged"),
+        ] {
             if count > 0 {
                 write!(f, ", {count} {name}")?;
             }

@@ -22,11 +22,21 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
             None if self.source.is_some() || waiting > 0 => Supply::Live,
             None => Supply::Idle,
         };
-        Some(SourceState { supply, waiting, withdrawn: self.policy.withdrawn })
+        Some(SourceState {
+            supply,
+            waiting,
+            withdrawn: self.policy.withdrawn,
+            merged: self.policy.merged,
+        })
     }
 
     fn obstacle(&self) -> Bottleneck {
         self.policy.obstacle(self.source.is_some())
+    }
+
+    #[inline]
+    fn reads_when_full(&self) -> bool {
+        self.policy.merging.is_some() && self.source.is_some()
     }
 
     #[inline]

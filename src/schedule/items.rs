@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::id::Id;
 use super::key_table::KeyTable;
 use super::limits::{Column, Weights};
+use super::merge::{Merge, Merged, Size};
 use super::policy::{AnyItems, Policy};
 use super::store::Store;
 use crate::clock::Instant;
@@ -24,6 +25,11 @@ pub(super) struct Items<Item> {
     pub(super) gap_of: Option<ItemFn<Item, Duration>>,
     /// A limit that has none of these takes 1 for each item.
     pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
+    pub(super) merge: Option<Exclusive<Box<dyn Merge<Item>>>>,
+    /// One for each bound of a batch.
+    pub(super) sizes: Vec<Exclusive<Box<dyn Size<Item>>>>,
+    /// An empty batch to put the next value in, so that a value costs no allocation.
+    pub(super) spare: Option<Item>,
     /// A pointer, since only the options that keep clones know that items can be cloned.
     clone: Option<fn(&Item) -> Item>,
     /// That of the item which is about to start.
@@ -39,6 +45,9 @@ impl<Item> Items<Item> {
             is_stale: None,
             gap_of: None,
             weighers: Vec::new(),
+            merge: None,
+            sizes: Vec::new(),
+            spare: None,
             clone: None,
             new_clone: None,
         }
@@ -66,9 +75,9 @@ impl<Item> Items<Item> {
         policy.waiting.add_at(self.store.insert(item), at);
     }
 
-    /// Gives an item its position.
+    /// Gives an item its position, or merges it. Returns whether an item that is still open has absorbed it.
     #[inline(never)]
-    pub(super) fn arrive(&mut self, item: Item, policy: &mut Policy) {
+    pub(super) fn arrive(&mut self, item: Item, policy: &mut Policy) -> bool {
         let (mut priority, mut key) = (0, None);
         // After a trigger no new item starts, so no closure is asked about it.
         if !policy.is_ending() {
@@ -79,7 +88,38 @@ impl<Item> Items<Item> {
                 key = Some(table.get().id_of(&item, &mut policy.waiting));
             }
         }
+        if policy.merging.is_some() {
+            return self.merge_or_add(item, priority, key, policy);
+        }
         policy.add(self.store.insert(item), priority, key);
+        false
+    }
+
+    #[inline]
+    fn merge_or_add(
+        &mut self,
+        mut item: Item,
+        priority: i64,
+        key: Option<Id>,
+        policy: &mut Policy,
+    ) -> bool {
+        if let Some((merging, merge)) = policy.merging.as_mut().zip(self.merge.as_mut()) {
+            for (size, measure) in merging.items.arrival.iter_mut().zip(&mut self.sizes) {
+                *size = measure.get().of(&item);
+            }
+            if let Some(open) = merging.items.begin_merge(key, priority) {
+                match merge.get().merge(&mut self.store[open], item) {
+                    Merged::Absorbed(spare) => {
+                        self.spare = spare;
+                        return policy.absorbed(key, open);
+                    }
+                    Merged::Refused(refused) => item = refused,
+                }
+                policy.weigh_again(key);
+            }
+        }
+        policy.add(self.store.insert(item), priority, key);
+        false
     }
 
     /// Takes out an item that the policy has admitted. Its clone, if there is one, gets its number.
@@ -91,9 +131,10 @@ impl<Item> Items<Item> {
         }
     }
 
-    pub(super) fn take_all(&mut self, ids: Vec<Id>) -> Vec<Item> {
+    pub(super) fn take_all(&mut self, ids: Vec<Id>, policy: &mut Policy) -> Vec<Item> {
         let items = ids.into_iter().map(|id| self.store.remove(id)).collect();
-        self.store.shrink();
+        let end = self.store.shrink();
+        policy.merging.iter_mut().for_each(|merging| merging.items.shrink_to(end));
         items
     }
 }

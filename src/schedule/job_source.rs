@@ -11,6 +11,9 @@ use crate::engine::source::{JobSource, Offer, Room};
 use crate::engine::stages::{Filled, Stages};
 use crate::shared_limit::nesting::{self, Role};
 
+/// Arrivals that one offer merges before the engine gets to look at its budget.
+const MERGES_AT_ONCE: u32 = 64;
+
 impl<St: ItemSource, Item, F, Fut, const TRY: bool> JobSource for Schedule<St, Item, F, Fut, TRY>
 where
     Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
@@ -20,17 +23,17 @@ where
     #[inline]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
         let this = self.as_mut().project();
-        match this.policy.first_step(&room, this.items) {
+        match this.policy.first_step(&room, this.source.is_some(), this.items) {
             Step::Again => return Offer::Again,
             Step::Admit => {}
             Step::Read => {
-                if let Some(offer) = self.as_mut().read(cx) {
+                if let Some(offer) = self.as_mut().read(cx, &room) {
                     return offer;
                 }
             }
         }
         let this = self.as_mut().project();
-        if this.policy.is_bare {
+        if this.policy.is_bare || room.is_full {
             return Offer::Nothing;
         }
         match this.policy.admit(&room, cx.waker(), this.items) {
@@ -44,9 +47,9 @@ where
         }
     }
 
-    /// The consumer can always push more, and an item that may be skipped is not promised.
+    /// The consumer can always push more, and an item that may be skipped or merged is not promised.
     fn jobs_left(&self) -> (usize, Option<usize>) {
-        if self.policy.is_ending() || self.policy.options.skips {
+        if self.policy.is_ending() || self.policy.options.skips || self.policy.merging.is_some() {
             return (0, None);
         }
         let in_source = self.source.as_ref().map_or(0, |source| source.items_left().0);
@@ -58,7 +61,9 @@ where
         if self.policy.waiting.len() == 0 && self.source.as_ref().is_some_and(says_empty) {
             match self.as_mut().pull(cx) {
                 Poll::Ready(Some(Ok(item))) => self.push(item),
-                Poll::Ready(Some(Err(job))) => return self.fail(job),
+                Poll::Ready(Some(Err(job))) => {
+                    return Offer::Job { position: self.policy().admit_freely(), job };
+                }
                 Poll::Ready(None) | Poll::Pending => {}
             }
         }
@@ -68,7 +73,7 @@ where
     fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
         while this.policy.catch_up(this.items) {}
-        let job = Self::sort(this.source.as_pin_mut()?.take_error()?).err()?;
+        let job = Self::sort(this.source.as_pin_mut()?.take_error()?, &mut None).err()?;
         Some((this.policy.admit_freely(), job))
     }
 }
@@ -76,34 +81,50 @@ where
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// Asks the source. Gives `None` if it is now for the policy to start the next item, or to wait.
     #[inline]
-    fn read(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Option<Offer<Fut>>
+    fn read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: &Room) -> Option<Offer<Fut>>
     where
         St: ItemSource,
         Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
     {
-        match self.as_mut().pull(cx) {
-            Poll::Ready(Some(Ok(item))) if self.policy.is_bare => {
-                let position = self.as_mut().policy().admit_freely();
-                Some(self.make_job(position, item))
+        for read in 1..=MERGES_AT_ONCE {
+            let item = match self.as_mut().pull(cx) {
+                Poll::Ready(Some(Ok(item))) => item,
+                Poll::Ready(Some(Err(job))) => return Some(self.fail(job, room)),
+                Poll::Ready(None) => return Some(Offer::Read(read)),
+                Poll::Pending if read > 1 => return Some(Offer::Read(read)),
+                Poll::Pending => return self.find_more(cx),
+            };
+            let this = self.as_mut().project();
+            if this.policy.is_bare {
+                let position = this.policy.admit_freely();
+                return Some(self.make_job(position, item));
             }
-            Poll::Ready(Some(Ok(item))) => {
-                let this = self.project();
-                this.items.arrive(item, this.policy);
-                this.policy.reads_on().then_some(Offer::Again)
+            let is_absorbed = this.items.arrive(item, this.policy);
+            if !(this.policy.count_read() && is_absorbed) {
+                let is_next = !this.policy.reads_first() && this.policy.waiting.has_first();
+                return (!is_next).then_some(Offer::Read(read));
             }
-            Poll::Ready(Some(Err(job))) => Some(self.fail(job)),
-            Poll::Ready(None) => Some(Offer::Again),
-            Poll::Pending if St::HAS_STAGES && self.source.is_some() => {
-                match self.as_mut().fill(cx) {
-                    Filled::Ready => Some(Offer::Again),
-                    Filled::Failed => Some(Offer::Nothing),
-                    // The next turn can take more, and a higher item may be among that.
-                    Filled::Incomplete if self.has_priority() => Some(Offer::Nothing),
-                    Filled::Empty | Filled::Incomplete => None,
-                }
-            }
-            Poll::Pending => None,
         }
+        Some(Offer::Read(MERGES_AT_ONCE))
+    }
+
+    /// The source has returned `Pending`, but may have more all the same.
+    #[inline]
+    fn find_more(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Option<Offer<Fut>>
+    where
+        St: ItemSource,
+    {
+        if St::HAS_STAGES {
+            match self.as_mut().fill(cx) {
+                Filled::Ready => return Some(Offer::Again),
+                Filled::Failed => return Some(Offer::Nothing),
+                // The next turn can take more, which may go before the next item or into it.
+                Filled::Incomplete if self.policy.reads_first() => return Some(Offer::Nothing),
+                Filled::Empty | Filled::Incomplete => {}
+            }
+        }
+        let is_cut_short = self.policy.merging.is_some() && !coop::has_budget();
+        (is_cut_short && self.policy().reads_on_next_budget()).then_some(Offer::Again)
     }
 
     /// Gives `None` once, and then `Pending` for good.
@@ -124,7 +145,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
             Poll::Pending => coop::after_pending(cx.waker()),
             Poll::Ready(Some(_)) => {}
         }
-        pulled.map(|pulled| pulled.map(Self::sort))
+        pulled.map(|pulled| pulled.map(|pulled| Self::sort(pulled, &mut this.items.spare)))
     }
 
     #[inline]
@@ -139,7 +160,13 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 
     /// An error from the source passes every limit.
     #[inline]
-    fn fail(self: Pin<&mut Self>, job: Fut) -> Offer<Fut> {
-        Offer::Job { position: self.policy().admit_freely(), job }
+    fn fail(self: Pin<&mut Self>, job: Fut, room: &Room) -> Offer<Fut> {
+        let policy = self.policy();
+        let position = policy.admit_freely();
+        if policy.note_error(room) {
+            Offer::Job { position, job }
+        } else {
+            Offer::Failure { position, job }
+        }
     }
 }

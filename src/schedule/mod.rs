@@ -14,6 +14,8 @@ mod items;
 mod job_source;
 mod key_table;
 mod limits;
+mod merge;
+mod open_items;
 mod policy;
 mod stages;
 mod store;
@@ -67,7 +69,7 @@ use crate::clock::Instant;
 ///
 /// Items, jobs and the closure that makes jobs may borrow, and need not be `Send`. The closures
 /// that give keys, weights, gaps and priorities are `Send + 'static`, and each is called at most once
-/// for each try of an item.
+/// for each try of an item, or again after a merge.
 ///
 /// A schedule is not a `Stream`, so that no combinator can come between it and its window. Code that
 /// is generic over any window, scheduled or not, writes `where Window<St, Fut, Out>: Stream`.
@@ -150,13 +152,13 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         let picked =
             Vec::from_iter(this.policy.waiting.items().filter(|&id| pick(&this.items.store[id])));
         let in_order = this.policy.withdraw(&picked, pass, this.items);
-        this.items.take_all(in_order)
+        this.items.take_all(in_order, this.policy)
     }
 
     /// The window must be dropped next.
     pub(crate) fn take_all_waiting(self: Pin<&mut Self>) -> Vec<Item> {
         let this = self.project();
-        this.items.take_all(this.policy.take_all(false))
+        this.items.take_all(this.policy.take_all(false), this.policy)
     }
 
     /// The window must be dropped next.
@@ -165,7 +167,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         St: Unpin,
     {
         let this = self.project();
-        (this.items.take_all(this.policy.take_all(true)), this.source.get_mut().take())
+        (this.items.take_all(this.policy.take_all(true), this.policy), this.source.get_mut().take())
     }
 }
 

@@ -54,6 +54,6 @@ impl<St: ItemSource, Item, F, Fut, const TRY: bool> Stages for Schedule<St, Item
 
     #[inline]
     fn work_done(&self) -> u64 {
-        self.earlier_work + self.policy.withdrawn
+        self.earlier_work + self.policy.withdrawn + self.policy.merged
     }
 }

@@ -30,11 +30,12 @@ impl<Item> Store<Item> {
         item
     }
 
-    /// Gives back the room of many items that have gone at once.
-    pub(super) fn shrink(&mut self) {
+    /// Gives back the room of many items that have gone at once. No item has a number from the result on.
+    pub(super) fn shrink(&mut self) -> usize {
         if self.0.capacity() > KEPT_ROOM.max(4 * self.0.len()) {
             self.0.shrink_to_fit();
         }
+        self.0.capacity()
     }
 }
 

@@ -91,6 +91,11 @@ streams_over!(
         TryJob<Fut, E>: Future<Output = Out>
 );
 
+streams_over!(
+    impl[St, T, F, Fut, Out] Schedule<St, Vec<T>, F, Fut>, Fut, Out
+    where St: futures_core::Stream<Item = T>, F: FnMut(Vec<T>) -> Fut, Fut: Future<Output = Out>
+);
+
 impl<St, Fut, Out> AnyWindow for Window<St, Fut, Out>
 where
     Self: futures_core::Stream,

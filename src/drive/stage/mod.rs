@@ -61,7 +61,8 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
         Schedule::new(Upstream::new(self), job)
     }
 
-    /// Like [`stage`](Self::stage), with any stream adapter between the two stages.
+    /// Like [`stage`](Self::stage), with a job for each batch of up to `most` outputs. The next batch gathers
+    /// while the last is being written.
     ///
     /// ```
     /// # use futures::{StreamExt, TryStreamExt, stream};
@@ -70,20 +71,57 @@ impl<St, Fut, T, E> Window<St, Fut, Result<T, E>> {
     /// let embed = async |row: u8| Ok::<_, String>(row);
     /// let insert = async |rows: Vec<u8>| Ok(rows.len());
     /// let batches = stream::iter(0..250).map(embed).buffer_ordered_failfast(8)
-    ///     .stage_with(|rows| rows.chunks(100), insert).buffer_ordered_failfast(1);
+    ///     .stage_batches(100, insert).buffer_ordered_failfast(1);
     /// assert_eq!(batches.try_collect::<Vec<_>>().await, Ok(vec![100, 100, 50]));
     /// # });
     /// ```
     ///
+    /// The batches are those of [`schedule_batches`](crate::InflightExt::schedule_batches), with the same
+    /// options. An `Err` is in no batch and closes none. If this window ends with an error, the values that
+    /// have gathered are not flushed, and [`into_waiting`](Self::into_waiting) has them. A drain of this window
+    /// lets them all through.
+    ///
+    /// # Panics
+    ///
+    /// If `most` is 0.
+    #[doc(alias = "try_chunks")]
+    #[track_caller]
+    pub fn stage_batches<F, Next, U>(
+        self,
+        most: usize,
+        job: F,
+    ) -> Schedule<Upstream<Self>, Vec<T>, F, TryJob<Next, E>, true>
+    where
+        F: FnMut(Vec<T>) -> Next,
+        Next: Future<Output = Result<U, E>>,
+    {
+        Schedule::new(Upstream::new(self), job).in_batches(most)
+    }
+
+    /// Like [`stage`](Self::stage), with any stream adapter between the two stages.
+    ///
+    /// ```
+    /// # use futures::{StreamExt, TryStreamExt, stream};
+    /// # use futures_inflight::InflightExt;
+    /// # futures::executor::block_on(async {
+    /// let list = async |page: u8| Ok::<_, String>([2 * page, 2 * page + 1]);
+    /// let fetch = async |id: u8| Ok(id);
+    /// let fetched = stream::iter(0..2).map(list).buffer_ordered_failfast(1)
+    ///     .stage_with(|pages| pages.flat_map(stream::iter), fetch).buffer_ordered_failfast(8);
+    /// assert_eq!(fetched.try_collect::<Vec<_>>().await, Ok(vec![0, 1, 2, 3]));
+    /// # });
+    /// ```
+    ///
     /// `adapt` sees only the `Ok` values. An `Err` goes round it, and so may pass the values that it
-    /// holds. If this window ends with an error, those are dropped: half a batch is never flushed.
+    /// holds. If this window ends with an error, those are dropped and not flushed.
     /// Only a [`Staged`] that you have moved out of the adapter then sees an end.
     ///
     /// If the adapter's stream ends early, as under `take`, the stages before it are dropped. That
     /// happens when it gives `None` or drops the [`Staged`], or, while the later stage is full, when its
     /// `size_hint` says that it is empty and one poll confirms it.
     ///
-    /// With borrowing items inside `tokio::spawn`, `flat_map(..).chunks(..)` needs `.boxed()` after it.
+    /// Inside `tokio::spawn`, end the adapter with `.boxed()` if it chains several combinators over borrowing
+    /// items, or if the pipeline has more than eight such stages.
     pub fn stage_with<S, Item, F, Next, U>(
         self,
         adapt: impl FnOnce(Staged<Self>) -> S,
@@ -118,5 +156,16 @@ streams_over!(
         Window<St, Fut, Result<T, E>>: Stream,
         S: Stream<Item = Item>,
         F: FnMut(Item) -> Next,
+        TryJob<Next, E>: Future<Output = Out>
+);
+
+streams_over!(
+    impl[St, Fut, T, E, F, Next, Out]
+        Schedule<Upstream<Window<St, Fut, Result<T, E>>>, Vec<T>, F, TryJob<Next, E>, true>,
+        TryJob<Next, E>,
+        Out
+    where
+        Window<St, Fut, Result<T, E>>: Stream,
+        F: FnMut(Vec<T>) -> Next,
         TryJob<Next, E>: Future<Output = Out>
 );

@@ -211,6 +211,12 @@ impl Starts {
         self.0 -= u32::from(allowed);
         allowed
     }
+
+    /// For an offer that did the work of several.
+    #[inline]
+    pub(super) fn spend_more(&mut self, offers: u32) {
+        self.0 = self.0.saturating_sub(offers);
+    }
 }
 
 /// What one part of a poll has left of tokio's budget for the next. Busy jobs can take the whole of

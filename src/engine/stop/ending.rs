@@ -1,7 +1,6 @@
 //! What a trigger does to the batch.
 
-use std::pin::pin;
-use std::task::{Context, Poll};
+use std::task::Context;
 
 use super::Trigger;
 use crate::engine::owned_source::Closer;
@@ -67,18 +66,9 @@ where
     #[cold]
     #[inline(never)]
     pub(in crate::engine) fn end_after_upstream_failure(&mut self, cx: &mut Context<'_>) {
+        let failure = self.source.with(St::take_upstream_failure).flatten();
         let cause =
-            self.source.with(St::take_upstream_failure).flatten().map(|(position, mut job)| {
-                let (place, id) =
-                    (self.delivery.place(position), self.view.label(&mut job, position));
-                let Poll::Ready(error) = pin!(job).poll(cx) else {
-                    unreachable!("it fails at once")
-                };
-                self.counters.started += 1;
-                self.counters.ended += 1;
-                self.rules.judge(self.delivery.put(place, (id, error)), None, |_, _| {});
-                position
-            });
+            failure.map(|(position, job)| (self.put_failure(cx, position, job), position).1);
         self.fire(Trigger::Failure, cause);
     }
 

@@ -2,6 +2,7 @@
 
 mod keys;
 mod limits;
+mod merging;
 mod waiting;
 
 use super::Schedule;

@@ -45,13 +45,24 @@ impl Policy {
             return self.skip(next, items);
         }
         if let Some(limits) = &mut self.limits {
-            let row = *next.weights.get_or_insert_with(|| {
-                let row = limits.weights.new_row();
-                if self.options.has_weights {
-                    items.weigh(next.item, row, &mut limits.weights);
+            let mut is_weighed = next.weights.is_some();
+            let row = *next.weights.get_or_insert_with(|| limits.weights.new_row());
+            if let Some(merging) = self.merging.as_mut().filter(|_| self.options.has_weights) {
+                // A batch only grows, so it is not weighed again until the old weight could start.
+                let only_grows = merging.items.are_batches();
+                let has_changed = merging.items.has_changed(next.item);
+                if is_weighed && *has_changed && only_grows {
+                    if let Err(held) =
+                        limits.attempt(Attempt::Check, (next, row), room, waker, items)
+                    {
+                        return self.hold(held, room, waker);
+                    }
                 }
-                row
-            });
+                is_weighed &= !std::mem::take(has_changed);
+            }
+            if self.options.has_weights && !is_weighed {
+                items.weigh(next.item, row, &mut limits.weights);
+            }
             if let Err(held) = limits.attempt(Attempt::Take, (next, row), room, waker, items) {
                 return self.hold(held, room, waker);
             }
@@ -70,6 +81,9 @@ impl Policy {
             self.clones.started(slot, *next);
         } else {
             self.highest = self.highest.max(next.position);
+        }
+        if let Some(merging) = &mut self.merging {
+            merging.started(next);
         }
         if let Some(gaps) = &mut self.gaps {
             gaps.started(next.position);
@@ -90,6 +104,9 @@ impl Policy {
     /// There is no `refusal` if no item is next, or if the batch is ending and does not need that one.
     #[inline(never)]
     fn wait(&mut self, refusal: Option<Bottleneck>, room: &Room, waker: &Waker) -> Admitted {
+        if refusal == Some(Bottleneck::Order) && self.stop_lingering_for(room) {
+            return Admitted::Again;
+        }
         self.refusal = refusal;
         let task = (!room.steps_aside).then_some(waker);
         if let Some(limits) = &mut self.limits {
@@ -99,7 +116,7 @@ impl Policy {
         if let Some(task) = task {
             self.waiting.set_alarm(task);
         }
-        Admitted::Nothing
+        if self.resumes_reading() { Admitted::Again } else { Admitted::Nothing }
     }
 
     /// Why nothing started. A source that has ended since needs no reading.

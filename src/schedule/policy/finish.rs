@@ -21,6 +21,9 @@ impl Policy {
         }
         self.waiting.back_off(slot, entry, delay);
         self.try_key_again(entry.key);
+        if let Some(merging) = &mut self.merging {
+            merging.items.waits_again(entry.item);
+        }
         if let Some(limits) = &mut self.limits {
             limits.retried(slot);
         }
@@ -69,6 +72,8 @@ impl Policy {
         if let Some(limits) = &mut self.limits {
             limits.close(closing, &mut |key| self.waiting.unblock(key));
         }
+        self.merging = None;
+        self.stop_all_lingering();
         self.waiting.clear_alarm();
         for clone in self.clones.close(closing) {
             items.drop_item(clone);

@@ -1,11 +1,12 @@
 //! What a schedule decides about its items. No async code. [`read`] says when the source is read, [`admit`]
 //! starts an item, [`finish`] follows the end of its job, and [`withdraw`] takes one out that has none.
+//! [`merging`] adds what `coalesce` and batches need.
 //!
 //! # Invariants
 //!
 //! 1. Every item that is stored has an entry in `waiting`, or is a clone with one in `clones`.
 //! 2. Only the item that is next starts. So while it waits for its weight, no later item passes it.
-//! 3. An ordered window gives out and starts only positions within `n + backlog` of its oldest, and
+//! 3. An ordered window starts only positions within `n + backlog` of its oldest, and
 //!    no later item's output holds up that oldest.
 //! 4. The window stands in a common line only for the item that is next, and only if nothing else stops it.
 //!    An item that waits for a limit of its key is not next.
@@ -14,6 +15,7 @@
 
 mod admit;
 mod finish;
+mod merging;
 mod read;
 mod withdraw;
 
@@ -21,6 +23,7 @@ use std::any::Any;
 use std::time::Duration;
 
 pub(super) use self::admit::Admitted;
+use self::merging::Merging;
 pub(super) use self::read::Step;
 use super::clones::Clones;
 use super::gaps::GapsToFill;
@@ -59,6 +62,7 @@ pub(super) struct Policy {
     pub(super) limits: Option<Box<Limits>>,
     pub(super) waiting: Waiting,
     pub(super) clones: Clones,
+    pub(super) merging: Option<Box<Merging>>,
     pub(super) options: Options,
     pub(super) lookahead: usize,
     /// No item has ever had anything to wait for, so there is nothing to keep count of. This spares a
@@ -66,6 +70,7 @@ pub(super) struct Policy {
     pub(super) is_bare: bool,
     pub(super) is_ordered: bool,
     pub(super) withdrawn: u64,
+    pub(super) merged: u64,
     /// In an ordered window, the highest position that is sure to get an outcome.
     highest: u64,
     /// Set once the batch is ending.
@@ -87,6 +92,8 @@ impl Policy {
             is_bare: true,
             is_ordered: false,
             withdrawn: 0,
+            merged: 0,
+            merging: None,
             highest: 0,
             gaps: None,
             refusal: None,

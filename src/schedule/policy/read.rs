@@ -5,7 +5,7 @@ use crate::clock::Instant;
 use crate::engine::source::Room;
 use crate::monitor::Bottleneck;
 use crate::schedule::id::Id;
-use crate::schedule::waiting::Due;
+use crate::schedule::waiting::{Due, Entry};
 
 /// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
 const DUE_AT_ONCE: usize = 64;
@@ -14,7 +14,7 @@ const DUE_AT_ONCE: usize = 64;
 pub(in crate::schedule) enum Step {
     Read,
     Admit,
-    /// Nothing more, since much was due.
+    /// Nothing more: something has changed, and the engine is to ask again.
     Again,
 }
 
@@ -24,20 +24,29 @@ impl Policy {
     pub(in crate::schedule) fn first_step(
         &mut self,
         room: &Room,
+        has_source: bool,
         items: &mut dyn AnyItems,
     ) -> Step {
-        if !self.is_bare && !self.waiting.is_idle() {
-            return self.first_step_with_waiting(room, items);
+        if self.is_bare || self.waiting.is_idle() && self.merging.is_none() {
+            return self.read_if_allowed(room);
         }
-        self.read_if_allowed(room)
+        self.first_step_with_waiting(room, has_source, items)
     }
 
-    fn first_step_with_waiting(&mut self, room: &Room, items: &mut dyn AnyItems) -> Step {
+    fn first_step_with_waiting(
+        &mut self,
+        room: &Room,
+        has_source: bool,
+        items: &mut dyn AnyItems,
+    ) -> Step {
         if self.catch_up(items) {
             return Step::Again;
         }
-        if let Some(limits) = &mut self.limits {
+        if let Some(limits) = self.limits.as_mut().filter(|_| !room.is_full) {
             limits.read_posts(&mut |key| self.waiting.unblock(key));
+        }
+        if self.merging.is_some() {
+            return self.step_to_fill(room, has_source);
         }
         if !self.is_ending() && (self.options.has_priority || self.waiting.next().is_none()) {
             return self.read_if_allowed(room);
@@ -58,16 +67,22 @@ impl Policy {
 
     /// Gives an item its position.
     pub(in crate::schedule) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
-        if self.options.has_priority && self.waiting.overtakes_blocked(key, priority) {
-            self.try_key_again(key);
-        }
-        self.waiting.add(item, priority, key);
+        let entry = self.waiting.add(item, priority, key);
+        if self.merging.is_some() { self.add_to_fill(entry) } else { self.queue_newest(entry) }
     }
 
-    /// Follows an arrival from the source.
     #[inline]
-    pub(in crate::schedule) fn reads_on(&self) -> bool {
-        self.options.has_priority || !self.waiting.has_first()
+    pub(super) fn queue_newest(&mut self, entry: Entry) {
+        if self.options.has_priority && self.waiting.overtakes_blocked(entry.key, entry.priority) {
+            self.try_key_again(entry.key);
+        }
+        self.waiting.queue_newest(entry);
+    }
+
+    /// Whether it reads on before any item is tried.
+    #[inline]
+    pub(in crate::schedule) fn reads_first(&self) -> bool {
+        self.options.has_priority || self.merging.is_some()
     }
 
     /// Deals with some of what is due. Returns whether there may be more.
@@ -80,6 +95,7 @@ impl Policy {
             match self.waiting.take_due(now) {
                 Some(Due::Arrival(item)) => items.come_due(item, self),
                 Some(Due::Key(key, state)) => self.tidy_key(key, state, items),
+                Some(Due::Lingered(position)) => self.stop_lingering(position),
                 Some(Due::Retry) => {}
                 None => return false,
             }

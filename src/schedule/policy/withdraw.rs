@@ -49,6 +49,9 @@ impl Policy {
         if let Some(gaps) = &mut self.gaps {
             gaps.withdrawn(entry.position);
         }
+        if let Some(merging) = &mut self.merging {
+            merging.items.remove(entry);
+        }
         self.try_key_again(entry.key);
         self.waiting.withdrawn(entry)
     }

@@ -48,6 +48,8 @@ pub(super) enum Due {
     /// It is no longer counted as waiting, and has yet to arrive.
     Arrival(Id),
     Retry,
+    /// The item at this position has lingered for long enough.
+    Lingered(u64),
     /// A gap or a back-off is over.
     Key(Id, KeyIs),
 }
@@ -69,18 +71,37 @@ impl Waiting {
         self.keys.add(key, limit);
     }
 
-    /// Gives an item its position.
+    /// Gives an item its position. The entry must go to [`Self::queue_newest`] or [`Self::linger`].
     #[inline]
-    pub(super) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
-        let entry = Entry { priority, ..Entry::new(item, self.next_position(), key) };
+    pub(super) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) -> Entry {
         self.len += 1;
         if let Some(key) = key {
             self.keys.count_arrival(key);
-            if !self.keys.lets_out(key, priority) {
-                return self.keys.park(key, entry);
-            }
         }
-        self.enqueue(entry);
+        Entry { priority, ..Entry::new(item, self.next_position(), key) }
+    }
+
+    /// For the newest item of its key.
+    #[inline]
+    pub(super) fn queue_newest(&mut self, entry: Entry) {
+        match entry.key {
+            Some(key) if !self.keys.lets_out(key, entry.priority) => self.keys.park(key, entry),
+            _ => self.enqueue(entry),
+        }
+    }
+
+    /// `wait` is the same for all items.
+    pub(super) fn linger(&mut self, entry: Entry, wait: Duration) {
+        self.timers.lingering.insert(entry.position, (clock::after(Instant::now(), wait), entry));
+    }
+
+    pub(super) fn first_lingering(&self) -> Option<u64> {
+        self.timers.lingering.keys().next().copied()
+    }
+
+    /// Gives the entry for [`Self::queue_newest`], if the item lingers.
+    pub(super) fn take_lingering(&mut self, position: u64) -> Option<Entry> {
+        self.timers.lingering.remove(&position).map(|(_, entry)| entry)
     }
 
     pub(super) fn add_at(&mut self, item: Id, at: Instant) {
@@ -130,6 +151,9 @@ impl Waiting {
         if let Some(entry) = self.timers.retries.take_due(now) {
             self.enqueue(entry);
             return Some(Due::Retry);
+        }
+        if self.timers.end_of_lingering().is_some_and(|at| at <= now) {
+            return self.first_lingering().map(Due::Lingered);
         }
         self.timers.arrivals.take_due(now).inspect(|_| self.len -= 1).map(Due::Arrival)
     }
@@ -242,7 +266,8 @@ impl Waiting {
     /// The items that have a position, in no order.
     pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
         let queued = self.first.into_iter().chain(self.queue.iter());
-        queued.chain(self.keys.parked()).chain(self.timers.retries.iter())
+        let lingering = self.timers.lingering.values().map(|&(_, entry)| entry);
+        queued.chain(self.keys.parked()).chain(self.timers.retries.iter()).chain(lingering)
     }
 
     /// All items, in no order.
@@ -264,6 +289,7 @@ impl Waiting {
         let keeps = &mut |entry: Entry| is_picked(entry.item).then(|| taken.push(entry)).is_none();
         self.queue.retain(keeps);
         self.keys.retain(keeps);
+        self.timers.lingering.retain(|_, &mut (_, entry)| keeps(entry));
         let not_due = self.timers.arrivals.take_if(&is_picked);
         self.len -= taken.len() + not_due.len();
         (taken, not_due)

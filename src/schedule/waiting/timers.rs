@@ -1,5 +1,6 @@
 //! All that a schedule has to do at a certain time, under one timer.
 
+use std::collections::BTreeMap;
 use std::task::Waker;
 
 use super::entry::Entry;
@@ -16,6 +17,9 @@ pub(super) struct Timers {
     /// Items that back off, and have no key to wait behind.
     pub(super) retries: Timed<Entry>,
     pub(super) of_keys: Timed<(Id, Event)>,
+    /// Open items that may not start yet, by position. That is also the order of their times. Not a heap,
+    /// since most leave early.
+    pub(super) lingering: BTreeMap<u64, (Instant, Entry)>,
     alarm: Alarm,
 }
 
@@ -80,12 +84,24 @@ impl<T: Copy> Timed<T> {
 impl Timers {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.arrivals.is_empty() && self.retries.is_empty() && self.of_keys.is_empty()
+        self.arrivals.is_empty()
+            && self.retries.is_empty()
+            && self.of_keys.is_empty()
+            && self.lingering.is_empty()
+    }
+
+    pub(super) fn end_of_lingering(&self) -> Option<Instant> {
+        self.lingering.values().next().map(|&(at, _)| at)
     }
 
     /// Has `waker` woken when the first thing is due.
     pub(super) fn set_alarm(&mut self, waker: &Waker) {
-        let firsts = [self.arrivals.first(), self.retries.first(), self.of_keys.first()];
+        let firsts = [
+            self.arrivals.first(),
+            self.retries.first(),
+            self.of_keys.first(),
+            self.end_of_lingering(),
+        ];
         match firsts.into_iter().flatten().min() {
             Some(at) => self.alarm.set(at, waker),
             None => self.alarm.clear(),

@@ -1,0 +1,150 @@
+//! Items that take in later arrivals: what follows a merge, and how far the source is read to fill them.
+
+use super::{Policy, Step};
+use crate::engine::source::Room;
+use crate::monitor::Bottleneck;
+use crate::schedule::id::Id;
+use crate::schedule::open_items::OpenItems;
+use crate::schedule::waiting::Entry;
+
+/// Of a schedule with `coalesce` or batches, until a trigger.
+#[derive(Default)]
+pub(in crate::schedule) struct Merging {
+    pub(in crate::schedule) items: OpenItems,
+    /// Items read since the last start. A merge that never refuses could keep the window reading for ever.
+    reads: usize,
+    /// Whether any was read since tokio's budget last ran out.
+    has_read: bool,
+    /// The source has given an error, and the window has had no room since.
+    is_after_error: bool,
+}
+
+impl Merging {
+    /// A batch is bounded by itself.
+    #[inline]
+    fn has_read_enough(&self, lookahead: usize) -> bool {
+        self.reads >= lookahead && !self.items.are_batches()
+    }
+
+    #[inline]
+    pub(super) fn started(&mut self, entry: &Entry) {
+        self.items.remove(entry);
+        self.reads = 0;
+    }
+}
+
+impl Policy {
+    /// Takes the place of [`Self::first_step`].
+    pub(super) fn step_to_fill(&mut self, room: &Room, has_source: bool) -> Step {
+        if !has_source {
+            self.stop_all_lingering();
+        }
+        let next = self.waiting.next().copied();
+        let Some(merging) = &mut self.merging else { return Step::Admit };
+        merging.is_after_error &= !room.has_room();
+        let wants_more = match &next {
+            Some(next) if !merging.items.is_open(next) => {
+                self.options.has_priority && !room.is_full
+            }
+            _ => true,
+        };
+        self.unread = if merging.is_after_error {
+            Some(Bottleneck::Order)
+        } else {
+            let waiting = self.waiting.len().saturating_add(merging.items.absorbed());
+            (waiting > self.lookahead).then_some(Bottleneck::Lookahead)
+        };
+        let must_try = next.is_some() && !room.is_full && merging.has_read_enough(self.lookahead);
+        if has_source && wants_more && self.unread.is_none() && !must_try {
+            Step::Read
+        } else if next.is_none() && self.unread.is_some() && self.stop_lingering_for(room) {
+            Step::Again
+        } else {
+            Step::Admit
+        }
+    }
+
+    /// Does nothing if the item does not linger.
+    pub(super) fn stop_lingering(&mut self, position: u64) {
+        if let Some(entry) = self.waiting.take_lingering(position) {
+            self.queue_newest(entry);
+        }
+    }
+
+    pub(super) fn stop_all_lingering(&mut self) {
+        while let Some(position) = self.waiting.first_lingering() {
+            self.stop_lingering(position);
+        }
+    }
+
+    /// The window is blocked, so it would stand idle for the item that has lingered longest.
+    pub(super) fn stop_lingering_for(&mut self, room: &Room) -> bool {
+        let oldest = self.waiting.first_lingering().filter(|&it| !room.is_full && room.reaches(it));
+        oldest.inspect(|&position| self.stop_lingering(position)).is_some()
+    }
+
+    /// Nothing could start. Returns whether only the wish to try that has kept the window from reading on.
+    pub(super) fn resumes_reading(&mut self) -> bool {
+        let Some(merging) = &mut self.merging else { return false };
+        merging.has_read_enough(self.lookahead) && (merging.reads = 0, true).1
+    }
+
+    /// Counts an item from the source. Returns whether another may follow before an item has had a try.
+    #[inline]
+    pub(in crate::schedule) fn count_read(&mut self) -> bool {
+        self.merging.as_mut().is_some_and(|merging| {
+            (merging.reads, merging.has_read) = (merging.reads.saturating_add(1), true);
+            !merging.has_read_enough(self.lookahead)
+        })
+    }
+
+    /// The source returns `Pending` on a spent budget of tokio's. Returns whether it may well have more.
+    pub(in crate::schedule) fn reads_on_next_budget(&mut self) -> bool {
+        self.merging.as_mut().is_some_and(|merging| std::mem::take(&mut merging.has_read))
+    }
+
+    /// Returns whether the error takes a slot, as it does whenever there is room.
+    #[inline]
+    pub(in crate::schedule) fn note_error(&mut self, room: &Room) -> bool {
+        self.merging
+            .as_mut()
+            .is_none_or(|merging| (merging.is_after_error = true, room.has_room()).1)
+    }
+
+    /// `open` has absorbed an arrival. Returns whether it is still open.
+    #[inline]
+    pub(in crate::schedule) fn absorbed(&mut self, key: Option<Id>, open: Id) -> bool {
+        self.merged += 1;
+        let Some(merging) = &mut self.merging else { return false };
+        let is_open = merging.items.end_merge(key, open);
+        if !merging.items.are_batches() {
+            self.weigh_again(key);
+        } else if !is_open {
+            self.close_open_item(key);
+        }
+        is_open
+    }
+
+    /// A merge may have made the key's open item lighter, and so able to start.
+    pub(in crate::schedule) fn weigh_again(&mut self, key: Option<Id>) {
+        if self.options.has_weights {
+            self.try_key_again(key);
+        }
+    }
+
+    fn close_open_item(&mut self, key: Option<Id>) {
+        if let Some(closed) = self.merging.as_mut().and_then(|merging| merging.items.close(key)) {
+            self.stop_lingering(closed.position);
+        }
+    }
+
+    /// For an item that has just got its position.
+    pub(super) fn add_to_fill(&mut self, entry: Entry) {
+        self.close_open_item(entry.key);
+        let items = self.merging.as_mut().map(|merging| &mut merging.items);
+        match items.and_then(|items| items.add(&entry).then_some(items.linger)?) {
+            Some(wait) => self.waiting.linger(entry, wait),
+            None => self.queue_newest(entry),
+        }
+    }
+}
