@@ -61,7 +61,7 @@ on_both!(
         /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
         /// # #[cfg(feature = "tokio")] {
         /// let tokens = KeyedLimit::new(|_tenant: &u32| SharedLimit::rate(1000, Duration::from_secs(60)));
-        /// let answers = stream::iter([1, 1, 2])
+        /// let answers = stream::iter([1_u32, 1, 2])
         ///     .schedule(async |_tenant| 50)
         ///     .limit_per_key(8, |&tenant| tenant)
         ///     .limit_weighted_per_key(&tokens, |_| 500)

@@ -153,7 +153,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// # use futures_inflight::{InflightExt, KeyedLimit, SharedLimit};
     /// # futures::executor::block_on(async {
     /// let tokens = KeyedLimit::new(|_tenant: &u32| SharedLimit::new(1000));
-    /// let mut calls = stream::iter([(1, 700), (1, 700), (2, 700)])
+    /// let mut calls = stream::iter([(1_u32, 700), (1, 700), (2, 700)])
     ///     .schedule(|_| future::pending::<()>())
     ///     .limit_per_key(8, |&(tenant, _)| tenant)
     ///     .limit_weighted_per_key(&tokens, |&(_, estimate)| estimate)
