@@ -10,12 +10,14 @@ use super::poll_mode::PollMode;
 use super::source::SourceHooks;
 use super::{Engine, Order};
 use crate::clock::Instant;
-use crate::monitor::{AfterPoll, Bottleneck, Shared, Snapshot};
+use crate::monitor::{AfterPoll, Bottleneck, Cause, Origin, Shared, Snapshot};
 
 pub(super) struct Recorder {
     shared: Arc<Shared>,
     /// Tells the monitors of a wake, and then the task.
     waker: Waker,
+    /// `None` before the first poll.
+    origin: Option<Origin>,
     /// When the poll under way began. It goes on through several modes.
     polled_at: Option<Instant>,
     /// The task that the window has gone to sleep on, in this mode.
@@ -27,6 +29,7 @@ pub(super) struct Recorder {
     entries: u64,
 }
 
+#[derive(Clone, Copy)]
 struct Started {
     number: u64,
     slot: usize,
@@ -38,7 +41,11 @@ impl Recorder {
     pub(super) fn begin(&mut self, mode: PollMode) {
         // Stepping aside is no poll, and can come without one.
         if self.polled_at.is_none() && !matches!(mode, PollMode::Phase(Phase::StepAside { .. })) {
-            self.polled_at = Some(self.shared.begin_poll());
+            let now = *self.polled_at.insert(Instant::now());
+            match self.origin {
+                Some(origin) => self.shared.begin_poll(origin.nanos_to(now)),
+                None => self.origin = Some(self.shared.begin_first_poll(now)),
+            }
         }
     }
 
@@ -63,15 +70,37 @@ impl Recorder {
         self.jobs.push_back(Started { number: self.entries, slot, position, at });
     }
 
-    fn oldest(&mut self, mut is_running: impl FnMut(usize) -> bool) -> Option<(u64, Instant)> {
+    fn oldest(&mut self, is_running: &mut dyn FnMut(usize) -> bool) -> Option<Started> {
         loop {
-            let job = self.jobs.front()?;
+            let job = *self.jobs.front()?;
             if self.latest[job.slot] == job.number && is_running(job.slot) {
-                return Some((job.position, job.at));
+                return Some(job);
             }
             self.jobs.pop_front();
         }
     }
+
+    fn publish(&mut self, counts: &Snapshot, cause: Option<Cause>, poll: PollIs) {
+        let after = match (self.sleeper.take(), poll) {
+            (_, PollIs::TheLast) => Some(AfterPoll::Over),
+            (Some(task), _) => Some(AfterPoll::Asleep(task)),
+            (None, PollIs::Over) => Some(AfterPoll::Unattended),
+            (None, PollIs::GoingOn) => None,
+        };
+        if after.is_some() {
+            self.polled_at = None;
+        }
+        self.shared.update(counts, cause, after);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum PollIs {
+    /// Another mode follows at once.
+    GoingOn,
+    Over,
+    /// The window has given `None`.
+    TheLast,
 }
 
 impl Drop for Recorder {
@@ -90,6 +119,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         let recorder = self.recorder.insert(Box::new(Recorder {
             shared: Arc::clone(&shared),
             waker: Waker::from(Arc::clone(&shared)),
+            origin: None,
             polled_at: None,
             sleeper: None,
             jobs: VecDeque::new(),
@@ -107,18 +137,19 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
 
     /// For a change outside a poll.
     pub(crate) fn publish_counts(&mut self) {
-        if let Some((counts, recorder)) = self.counts() {
-            recorder.shared.update(counts, None, None);
+        if self.recorder.is_some() {
+            let (counts, _) = self.counts();
+            self.recorder.iter().for_each(|recorder| recorder.shared.update(&counts, None, None));
         }
     }
 
+    /// Also gives the oldest job.
     #[inline]
-    fn counts(&mut self) -> Option<(Snapshot, &mut Recorder)> {
-        self.recorder.as_ref()?;
-        let (report, held) = (self.report(), self.delivery.outputs());
-        let recorder = self.recorder.as_deref_mut()?;
-        let oldest = recorder.oldest(|slot| self.slots.position(slot).is_some());
-        Some((Snapshot { report, held, oldest }, recorder))
+    fn counts(&mut self) -> (Snapshot, Option<Started>) {
+        let is_running = &mut |slot| self.slots.position(slot).is_some();
+        let job = self.recorder.as_mut().and_then(|recorder| recorder.oldest(is_running));
+        let oldest = job.map(|job| (job.position, job.at));
+        (Snapshot { report: self.report(), held: self.delivery.outputs(), oldest }, job)
     }
 }
 
@@ -126,47 +157,59 @@ impl<St: SourceHooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// After each poll in a mode.
     #[inline(never)]
     pub(super) fn publish(&mut self, mode: PollMode) {
+        let (counts, oldest) = self.counts();
         let is_kept_turning = mode != PollMode::Next || self.controls.driver.is_some();
         // Between `PollWoken` and `Fill`, the source has not been asked what it makes of the news.
         let has_asked =
             !matches!(mode, PollMode::Phase(Phase::PollWoken { .. } | Phase::StepAside { .. }));
-        let cause = has_asked.then(|| self.cause(is_kept_turning));
-        let goes_on = !self.budget.has_panicked()
-            && matches!(
-                mode,
-                PollMode::Turn | PollMode::Phase(Phase::PollWoken { .. } | Phase::Fill)
-            );
-        let is_terminated = self.is_terminated();
-        let Some((counts, recorder)) = self.counts() else { return };
-        let after = match recorder.sleeper.take() {
-            _ if is_terminated => Some(AfterPoll::Over),
-            Some(task) => Some(AfterPoll::Asleep(task)),
-            None => (!goes_on).then_some(AfterPoll::Unattended),
+        let cause = has_asked.then(|| self.cause(is_kept_turning, oldest));
+        let poll = match mode {
+            _ if self.is_terminated() => PollIs::TheLast,
+            _ if self.budget.has_panicked() => PollIs::Over,
+            PollMode::Turn | PollMode::Phase(Phase::PollWoken { .. } | Phase::Fill) => {
+                PollIs::GoingOn
+            }
+            _ => PollIs::Over,
         };
-        if after.is_some() {
-            recorder.polled_at = None;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.publish(&counts, cause, poll);
         }
-        recorder.shared.update(counts, cause, after);
     }
 
-    /// Why the last fill stopped. The engine knows of its own room, and the rest is the source's
-    /// answer. Outputs are the consumer's fault only if it lets the window turn without taking them.
-    fn cause(&self, is_kept_turning: bool) -> Bottleneck {
+    /// Why the last fill stopped. The engine knows of its own room, and the rest is for the source to
+    /// say. Outputs are the consumer's fault only if it lets the window turn without taking them.
+    #[inline]
+    fn cause(&mut self, is_kept_turning: bool, oldest: Option<Started>) -> Cause {
+        let is_ordered = self.delivery.order == Order::Source;
         let has_outputs = self.delivery.has_output()
             || self.delivery.handed - self.delivery.skipped > self.counters.received();
-        let (cause, is_due_to_outputs) = if !self.source.is_live() {
-            (Bottleneck::LastJobs, self.counters.running() == 0)
+        let (mut cause, is_due_to_outputs): (Cause, _) = if !self.source.is_live() {
+            (Bottleneck::LastJobs.into(), self.counters.running() == 0)
         } else if !self.counters.has_free_slot() {
-            (Bottleneck::Slots, false)
+            (Bottleneck::Slots.into(), false)
         } else if !self.counters.has_room() {
-            let is_ordered = self.delivery.order == Order::Source;
-            (if is_ordered { Bottleneck::Order } else { Bottleneck::Slots }, has_outputs)
+            (if is_ordered { Bottleneck::Order } else { Bottleneck::Slots }.into(), has_outputs)
         } else {
-            match self.source.ask(St::obstacle).unwrap_or(Bottleneck::Source) {
-                Bottleneck::Consumer => (Bottleneck::Memory, true),
-                cause => (cause, cause == Bottleneck::Order && has_outputs),
+            let slot = oldest.map(|job| job.slot);
+            match self.source.tell(|source| source.obstacle(slot)) {
+                Some(Cause { bottleneck: Bottleneck::Consumer, .. }) => {
+                    (Bottleneck::Memory.into(), true)
+                }
+                Some(cause) => (cause, cause.bottleneck == Bottleneck::Order && has_outputs),
+                None => (Bottleneck::Source.into(), false),
             }
         };
-        if is_due_to_outputs && is_kept_turning { Bottleneck::Consumer } else { cause }
+        if is_due_to_outputs && is_kept_turning {
+            return Bottleneck::Consumer.into();
+        }
+        cause.is_oldest_job |= match cause.bottleneck {
+            Bottleneck::LastJobs => true,
+            Bottleneck::Slots => self.counters.limit() == 1,
+            Bottleneck::Order | Bottleneck::Memory => {
+                is_ordered && oldest.is_some_and(|job| job.position == self.delivery.handed)
+            }
+            _ => false,
+        };
+        cause
     }
 }

@@ -11,7 +11,7 @@ use futures_core::Stream;
 
 use super::stages::Stages;
 use crate::coop;
-use crate::monitor::Bottleneck;
+use crate::monitor::{Bottleneck, Cause};
 
 /// Where a window's jobs come from.
 pub(crate) trait JobSource: SourceHooks + Stages {
@@ -48,8 +48,8 @@ pub(crate) trait SourceHooks {
     }
 
     /// Why the last offer gave nothing. `Consumer` stands for memory that outputs at hand take up.
-    fn obstacle(&self) -> Bottleneck {
-        Bottleneck::Source
+    fn obstacle(self: Pin<&mut Self>, _oldest_slot: Option<usize>) -> Cause {
+        Bottleneck::Source.into()
     }
 
     /// Whether it wants offers while the window is full, to fill the items that wait.

@@ -41,28 +41,20 @@ pub enum Bottleneck {
     LastJobs,
 }
 
-impl Bottleneck {
-    /// A small number of its own.
-    #[inline]
-    pub(super) fn index(self) -> usize {
-        match self {
-            Self::Consumer => 0,
-            Self::Slots => 1,
-            Self::Order => 2,
-            Self::Memory => 3,
-            Self::Lookahead => 4,
-            Self::Keys => 5,
-            Self::Time => 6,
-            Self::Source => 7,
-            Self::LastJobs => 8,
-            Self::Shared(limit) => limit.saturating_add(9),
-        }
-    }
+/// A bottleneck, and what else is known about it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cause {
+    pub(crate) bottleneck: Bottleneck,
+    /// Whether others wait for the job that has run for the longest.
+    pub(crate) is_oldest_job: bool,
+    /// How many of the waiting items wait for a time, if the bottleneck does not show that.
+    pub(crate) paused: usize,
+}
 
-    pub(super) fn by_index() -> impl Iterator<Item = Self> {
-        use Bottleneck::{Consumer, Keys, LastJobs, Lookahead, Memory, Order, Slots, Source, Time};
-        let own = [Consumer, Slots, Order, Memory, Lookahead, Keys, Time, Source, LastJobs];
-        own.into_iter().chain((0..).map(Self::Shared))
+impl From<Bottleneck> for Cause {
+    #[inline]
+    fn from(bottleneck: Bottleneck) -> Self {
+        Self { bottleneck, is_oldest_job: false, paused: 0 }
     }
 }
 

@@ -5,12 +5,14 @@ mod bottleneck;
 mod loom_models;
 mod shared;
 mod status;
+mod times;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use self::bottleneck::Bottleneck;
-pub(crate) use self::shared::{AfterPoll, Shared, Snapshot};
+pub(crate) use self::bottleneck::Cause;
+pub(crate) use self::shared::{AfterPoll, Origin, Shared, Snapshot};
 pub use self::status::Status;
 use crate::sync::{Mutex, lock};
 

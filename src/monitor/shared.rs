@@ -5,18 +5,42 @@
 //! 1. The lock is held only to copy and add numbers: never during a poll, a wake or a drop.
 //! 2. All time from the first poll up to `booked` is in `times`. Whatever changes the bottleneck
 //!    that is shown books the time up to then first.
+//! 3. A poll takes the lock only as it ends. Its start waits in `poll_began`, and whoever takes the lock
+//!    next books that first.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Wake, Waker};
+use std::time::Duration;
 
-use super::status::Times;
-use super::{Bottleneck, Status};
+use super::times::Times;
+use super::{Bottleneck, Cause, Status};
 use crate::Report;
 use crate::clock::{Clock, Instant};
-use crate::sync::{Mutex, lock};
+use crate::sync::{AtomicU64, Mutex, MutexGuard, lock};
 
 /// It is also the waker that the window sleeps on, so that it knows when the window is woken.
-pub(crate) struct Shared(Mutex<State>);
+pub(crate) struct Shared {
+    state: Mutex<State>,
+    /// Relaxed: it stands for nothing else, and the lock orders its reset before the next store.
+    poll_began: AtomicU64,
+}
+
+/// In `poll_began`.
+const NO_POLL: u64 = u64::MAX;
+
+/// Gives times as nanoseconds since the first poll, which are much cheaper to add than instants.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin(Instant);
+
+impl Origin {
+    #[inline]
+    pub(crate) fn nanos_to(self, at: Instant) -> u64 {
+        let time = at.saturating_duration_since(self.0);
+        time.as_secs().min(u64::MAX / 2_000_000_000) * 1_000_000_000
+            + u64::from(time.subsec_nanos())
+    }
+}
 
 pub(crate) struct Snapshot {
     pub(crate) report: Report,
@@ -38,13 +62,15 @@ struct State {
     counts: Snapshot,
     attention: Attention,
     /// Why the window last stopped starting jobs.
-    cause: Option<Bottleneck>,
+    cause: Option<Cause>,
     task: Option<Waker>,
     /// A wake came before the window had said that it sleeps.
     is_woken: bool,
     clock: Clock,
-    /// When the bottleneck that is shown began. `None` before the first poll.
-    booked: Option<Instant>,
+    /// `None` before the first poll.
+    origin: Option<Origin>,
+    /// When the bottleneck that is shown began.
+    booked: u64,
     times: Times,
 }
 
@@ -61,73 +87,92 @@ impl State {
     fn shown(&self) -> Option<Bottleneck> {
         match self.attention {
             // A first poll has found no cause yet. It begins by reading the source.
-            Attention::Polled | Attention::Asleep => self.cause.or(Some(Bottleneck::Source)),
+            Attention::Polled | Attention::Asleep => {
+                Some(self.cause.map_or(Bottleneck::Source, |cause| cause.bottleneck))
+            }
             Attention::Unattended => Some(Bottleneck::Consumer),
             Attention::Over => None,
         }
     }
 
-    #[inline]
-    fn attend(&mut self, attention: Attention) {
-        if self.attention != Attention::Over {
-            self.attention = attention;
-        }
-    }
-
     /// Reads the clock only if what is shown changes.
     #[inline]
-    fn change(&mut self, now: impl FnOnce(&Clock) -> Instant, change: impl FnOnce(&mut Self)) {
-        let before = self.shown();
-        change(self);
-        if let (Some(before), Some(booked)) = (before, self.booked) {
-            if self.shown() != Some(before) {
-                let now = now(&self.clock);
-                self.times.add(before, now.saturating_duration_since(booked));
-                self.booked = Some(now);
-            }
+    fn change(
+        &mut self,
+        attention: Attention,
+        cause: Option<Cause>,
+        now: impl FnOnce(&Clock, Origin) -> u64,
+    ) {
+        let Some(before) = self.shown() else { return };
+        self.attention = attention;
+        if cause.is_some() {
+            self.cause = cause;
+        }
+        if let Some(origin) = self.origin.filter(|_| self.shown() != Some(before)) {
+            let now = now(&self.clock, origin).max(self.booked);
+            self.times.add(before, now - self.booked);
+            self.booked = now;
         }
     }
 }
 
+/// For a thread that may not be in the window's runtime.
+fn from_anywhere(clock: &Clock, origin: Origin) -> u64 {
+    origin.nanos_to(clock.now())
+}
+
 impl Shared {
     pub(crate) fn new(is_over: bool) -> Self {
-        Self(Mutex::new(State {
+        let state = Mutex::new(State {
             counts: Snapshot { report: Report::BLANK, held: 0, oldest: None },
             attention: if is_over { Attention::Over } else { Attention::Unattended },
             cause: None,
             task: None,
             is_woken: false,
             clock: Clock::default(),
-            booked: None,
+            origin: None,
+            booked: 0,
             times: Times::default(),
-        }))
+        });
+        Self { state, poll_began: AtomicU64::new(NO_POLL) }
     }
 
-    /// Gives the time.
-    #[inline]
-    pub(crate) fn begin_poll(&self) -> Instant {
-        let now = Instant::now();
-        let mut state = lock(&self.0);
-        if state.booked.is_none() && state.attention != Attention::Over {
-            (state.booked, state.clock) = (Some(now), Clock::current());
+    #[cold]
+    pub(crate) fn begin_first_poll(&self, now: Instant) -> Origin {
+        let mut state = lock(&self.state);
+        if state.attention != Attention::Over {
+            (state.origin, state.clock) = (Some(Origin(now)), Clock::current());
+            state.attention = Attention::Polled;
         }
-        state.is_woken = false;
-        state.change(|_| now, |state| state.attend(Attention::Polled));
-        now
+        Origin(now)
+    }
+
+    /// An update must follow before the next call.
+    #[inline]
+    pub(crate) fn begin_poll(&self, nanos: u64) {
+        self.poll_began.store(nanos, Relaxed);
+    }
+
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        let began = self.poll_began.load(Relaxed);
+        if began != NO_POLL {
+            self.poll_began.store(NO_POLL, Relaxed);
+            state.is_woken = false;
+            state.change(Attention::Polled, None, |_, _| began);
+        }
+        state
     }
 
     /// A `cause` or `after` of `None` stays as it is.
-    #[inline]
-    pub(crate) fn update(
-        &self,
-        counts: Snapshot,
-        cause: Option<Bottleneck>,
-        after: Option<AfterPoll>,
-    ) {
-        let mut state = lock(&self.0);
-        state.counts = counts;
-        // The time inside the first poll goes to the cause that it finds.
-        state.cause = state.cause.or(cause);
+    pub(crate) fn update(&self, counts: &Snapshot, cause: Option<Cause>, after: Option<AfterPoll>) {
+        let mut state = self.lock();
+        state.counts = Snapshot { ..*counts };
+        if state.cause.is_none() {
+            // The time inside the first poll goes to the cause that it finds.
+            state.cause = cause;
+        }
         let (attention, mut task) = match after {
             Some(AfterPoll::Asleep(task)) if state.is_woken => (Attention::Unattended, Some(task)),
             Some(AfterPoll::Asleep(task)) => (Attention::Asleep, Some(task)),
@@ -135,23 +180,21 @@ impl Shared {
             Some(AfterPoll::Over) => (Attention::Over, None),
             None => (state.attention, None),
         };
-        // Outside a poll, this thread may not be in the window's runtime.
         let is_polled = state.attention == Attention::Polled;
-        state.change(
-            |clock| if is_polled { Instant::now() } else { clock.now() },
-            |state| {
-                state.cause = cause.or(state.cause);
-                state.attend(attention);
-            },
-        );
-        let _old = task.take_if(|_| attention == Attention::Asleep).map(|t| state.task.replace(t));
+        state.change(attention, cause, |clock, origin| {
+            if is_polled { origin.nanos_to(Instant::now()) } else { from_anywhere(clock, origin) }
+        });
+        if attention == Attention::Asleep && task.is_some() {
+            std::mem::swap(&mut state.task, &mut task);
+            return drop(state);
+        }
         drop(state);
         task.into_iter().for_each(Waker::wake);
     }
 
     pub(crate) fn window_is_gone(&self) {
-        let mut state = lock(&self.0);
-        state.change(Clock::now, |state| state.attend(Attention::Over));
+        let mut state = self.lock();
+        state.change(Attention::Over, None, from_anywhere);
         let Snapshot { report, held, oldest } = &mut state.counts;
         report.cancelled += std::mem::take(&mut report.running) as u64;
         (*held, *oldest) = (0, None);
@@ -160,19 +203,25 @@ impl Shared {
     }
 
     pub(super) fn status(&self) -> Status {
-        let state = lock(&self.0);
+        let state = self.lock();
         let (now, bottleneck) = (state.clock.now(), state.shown());
-        let since = |at| now.saturating_duration_since(at);
-        let (mut times, lasted) =
-            (state.times.clone(), state.booked.map(since).unwrap_or_default());
+        let lasted =
+            state.origin.map_or(0, |origin| origin.nanos_to(now).saturating_sub(state.booked));
+        let mut times = state.times.clone();
         bottleneck.inspect(|&bottleneck| times.add(bottleneck, lasted));
+        let cause = state.cause.filter(|cause| Some(cause.bottleneck) == bottleneck);
         Status {
             report: state.counts.report,
             held: state.counts.held,
-            longest_running: state.counts.oldest.map(|(position, at)| (position, since(at))),
+            longest_running: state
+                .counts
+                .oldest
+                .map(|(job, at)| (job, now.saturating_duration_since(at))),
             bottleneck,
-            lasted,
+            lasted: Duration::from_nanos(lasted),
             is_unattended: state.attention == Attention::Unattended,
+            is_behind_oldest: cause.is_some_and(|cause| cause.is_oldest_job),
+            paused: cause.map_or(0, |cause| cause.paused),
             times,
         }
     }
@@ -184,10 +233,10 @@ impl Wake for Shared {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        let mut state = lock(&self.0);
+        let mut state = self.lock();
         state.is_woken = true;
         if state.attention == Attention::Asleep {
-            state.change(Clock::now, |state| state.attend(Attention::Unattended));
+            state.change(Attention::Unattended, None, from_anywhere);
         }
         let task = state.task.take();
         drop(state);

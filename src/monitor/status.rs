@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Bottleneck;
+use super::times::Times;
 use crate::Report;
 
 /// A window at one moment, from [`Monitor::status`](crate::Monitor::status). Needs the `tokio` feature.
@@ -25,8 +26,9 @@ use crate::Report;
 /// ```
 ///
 /// `Display` gives one line for a log or a progress bar. Its time is how long the present bottleneck has
-/// lasted, and [`time_at`](Self::time_at) has the totals. It numbers shared limits from 0. `Debug` lists
-/// the totals too.
+/// lasted, and [`time_at`](Self::time_at) has the totals. It numbers shared limits from 0. It names the
+/// oldest job if others wait for that one, and counts the items that are paused behind busy keys or a full
+/// lookahead. `Debug` lists the totals too.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status {
@@ -43,30 +45,15 @@ pub struct Status {
     pub(super) lasted: Duration,
     /// Whether that is the consumer, because nobody polls the window.
     pub(super) is_unattended: bool,
+    /// Whether others wait for `longest_running`.
+    pub(super) is_behind_oldest: bool,
+    /// How many items wait for a time, if the bottleneck is keys or the lookahead.
+    pub(super) paused: usize,
     pub(super) times: Times,
 }
 
-/// The time at each bottleneck.
-#[derive(Clone, Default)]
-pub(super) struct Times(Vec<Duration>);
-
-impl fmt::Debug for Times {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = Bottleneck::by_index().zip(&self.0);
-        f.debug_map().entries(named.filter(|(_, time)| !time.is_zero())).finish()
-    }
-}
-
-impl Times {
-    #[inline]
-    pub(super) fn add(&mut self, bottleneck: Bottleneck, time: Duration) {
-        let index = bottleneck.index();
-        if index >= self.0.len() {
-            self.0.resize(index + 1, Duration::ZERO);
-        }
-        self.0[index] += time;
-    }
-}
+/// How long jobs stand still before the line says so. Any loop body keeps them waiting for a moment.
+const STANDSTILL: Duration = Duration::from_secs(1);
 
 impl Status {
     pub(super) fn blank() -> Self {
@@ -77,6 +64,8 @@ impl Status {
             bottleneck: None,
             lasted: Duration::ZERO,
             is_unattended: false,
+            is_behind_oldest: false,
+            paused: 0,
             times: Times::default(),
         }
     }
@@ -87,7 +76,7 @@ impl Status {
     /// inside a poll goes to the last bottleneck other than a consumer who was away.
     #[must_use]
     pub fn time_at(&self, bottleneck: Bottleneck) -> Duration {
-        self.times.0.get(bottleneck.index()).copied().unwrap_or_default()
+        self.times.at(bottleneck)
     }
 }
 
@@ -111,7 +100,13 @@ impl fmt::Display for Status {
             return end.map_or(Ok(()), |end| write!(f, "; {end}"));
         };
         write!(f, "; waiting {:.1}s for {bottleneck}", self.lasted.as_secs_f64())?;
-        if self.is_unattended && running > 0 {
+        if let Some((position, age)) = self.longest_running.filter(|_| self.is_behind_oldest) {
+            write!(f, ", behind job {position}, which has run for {:.1}s", age.as_secs_f64())?;
+        }
+        if self.paused > 0 {
+            write!(f, " ({} of the waiting are paused)", self.paused)?;
+        }
+        if self.is_unattended && running > 0 && self.lasted >= STANDSTILL {
             f.write_str(" to poll (jobs stand still, unless its work is in `alongside`)")?;
         }
         Ok(())

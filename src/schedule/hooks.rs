@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Schedule;
 use crate::engine::source::{Closing, SourceHooks, SourceState, Supply};
-use crate::monitor::Bottleneck;
+use crate::monitor::Cause;
 use crate::shared_limit::nesting::{self, Inside};
 
 impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fut, TRY> {
@@ -30,8 +30,9 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
         })
     }
 
-    fn obstacle(&self) -> Bottleneck {
-        self.policy.obstacle(self.source.is_some())
+    fn obstacle(self: Pin<&mut Self>, oldest_slot: Option<usize>) -> Cause {
+        let has_source = self.source.is_some();
+        self.policy().obstacle(has_source, oldest_slot)
     }
 
     #[inline]

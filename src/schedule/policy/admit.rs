@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{AnyItems, Policy};
 use crate::engine::source::Room;
-use crate::monitor::Bottleneck;
+use crate::monitor::{Bottleneck, Cause};
 use crate::schedule::id::Id;
 use crate::schedule::limits::{Attempt, Held};
 use crate::schedule::waiting::Entry;
@@ -120,9 +120,20 @@ impl Policy {
     }
 
     /// Why nothing started. A source that has ended since needs no reading.
-    pub(in crate::schedule) fn obstacle(&self, has_source: bool) -> Bottleneck {
+    pub(in crate::schedule) fn obstacle(
+        &mut self,
+        has_source: bool,
+        oldest_slot: Option<usize>,
+    ) -> Cause {
         let obstacle = self.refusal.or(self.unread.filter(|_| has_source));
-        obstacle.or_else(|| self.waiting.obstacle()).unwrap_or(Bottleneck::Source)
+        match obstacle.or_else(|| self.waiting.obstacle()).unwrap_or(Bottleneck::Source) {
+            bottleneck @ (Bottleneck::Keys | Bottleneck::Lookahead) => Cause {
+                bottleneck,
+                is_oldest_job: oldest_slot.is_some_and(|slot| self.waiting.waits_for(slot)),
+                paused: self.waiting.paused(),
+            },
+            bottleneck => bottleneck.into(),
+        }
     }
 
     /// Gives the position of what no limit applies to: an error, or an item of a bare schedule.

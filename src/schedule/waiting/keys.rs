@@ -18,8 +18,17 @@ pub(super) struct Keys {
     /// Empty queues, for the next keys that need one.
     #[expect(clippy::vec_box, reason = "they move to keys as boxes")]
     spare: Vec<Box<Queue<true>>>,
-    /// How many keys are busy and have a waiting item.
-    holding: usize,
+    /// Only a monitor asks for these, so they are kept from when it first does.
+    totals: Option<Totals>,
+}
+
+/// Waiting items, by what their keys are doing. One can be in both.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    /// Behind a running job, a gap or a limit of the key.
+    pub(super) behind_busy: usize,
+    /// Behind a gap, a back-off, or a pause or a rate of the key.
+    pub(super) paused: usize,
 }
 
 struct Key {
@@ -44,9 +53,10 @@ struct Key {
     is_blocked_by_time: bool,
 }
 
-/// What can happen to a key, apart from an arrival.
+/// What can happen to a key.
 #[derive(Clone, Copy)]
 pub(super) enum Event {
+    Arrival,
     Start {
         is_retry: bool,
         begins_gap: bool,
@@ -101,14 +111,16 @@ impl Key {
         !self.is_busy() && self.back_offs == 0
     }
 
-    #[inline]
-    fn is_holding(&self) -> bool {
-        self.waiting > 0 && self.is_busy()
+    fn totals(&self) -> Totals {
+        let is_paused = self.is_in_gap || self.back_offs > 0 || self.is_blocked_by_time;
+        let waiting_if = |holds: bool| if holds { self.waiting as usize } else { 0 };
+        Totals { behind_busy: waiting_if(self.is_busy()), paused: waiting_if(is_paused) }
     }
 
     #[inline]
     fn apply(&mut self, event: Event) {
         match event {
+            Event::Arrival => self.waiting += 1,
             Event::Start { is_retry, begins_gap } => {
                 (self.waiting, self.running) = (self.waiting - 1, self.running + 1);
                 self.retries -= u32::from(is_retry);
@@ -133,6 +145,23 @@ impl Key {
     }
 
     #[inline]
+    fn apply_and_count(&mut self, event: Event, totals: &mut Option<Totals>) {
+        match totals {
+            None => self.apply(event),
+            Some(totals) => self.apply_counted(event, totals),
+        }
+    }
+
+    #[cold]
+    fn apply_counted(&mut self, event: Event, totals: &mut Totals) {
+        let before = self.totals();
+        self.apply(event);
+        let after = self.totals();
+        totals.behind_busy = totals.behind_busy - before.behind_busy + after.behind_busy;
+        totals.paused = totals.paused - before.paused + after.paused;
+    }
+
+    #[inline]
     fn state(&self) -> KeyIs {
         if self.waiting > 0 || self.running > 0 {
             KeyIs::InUse
@@ -154,10 +183,19 @@ impl Key {
 }
 
 impl Keys {
-    /// Whether an item waits for a running job of its key, for its gap, or for its limits.
-    #[inline]
-    pub(super) fn is_any_holding(&self) -> bool {
-        self.holding > 0
+    pub(super) fn totals(&mut self) -> Totals {
+        *self.totals.get_or_insert_with(|| {
+            self.keys.iter().map(Key::totals).fold(Totals::default(), |sum, key| Totals {
+                behind_busy: sum.behind_busy + key.behind_busy,
+                paused: sum.paused + key.paused,
+            })
+        })
+    }
+
+    /// Whether an item of the key waits for the key's running jobs.
+    pub(super) fn waits_for_its_jobs(&self, id: Id) -> bool {
+        let key = &self.keys[id.index()];
+        key.waiting > 0 && (key.running >= key.limit || key.is_blocked && !key.is_blocked_by_time)
     }
 
     #[inline]
@@ -170,9 +208,7 @@ impl Keys {
 
     #[inline]
     pub(super) fn count_arrival(&mut self, id: Id) {
-        let key = &mut self.keys[id.index()];
-        self.holding += usize::from(key.waiting == 0 && key.is_busy());
-        key.waiting += 1;
+        self.keys[id.index()].apply_and_count(Event::Arrival, &mut self.totals);
     }
 
     /// Whether the key's newest item could go before its others.
@@ -208,9 +244,7 @@ impl Keys {
     #[inline]
     pub(super) fn note(&mut self, id: Id, event: Event) -> (KeyIs, Option<Entry>) {
         let key = &mut self.keys[id.index()];
-        self.holding -= usize::from(key.is_holding());
-        key.apply(event);
-        self.holding += usize::from(key.is_holding());
+        key.apply_and_count(event, &mut self.totals);
         if key.waiting == 0 {
             if let Some(queue) = key.parked.take() {
                 self.spare.push(queue);

@@ -206,11 +206,21 @@ impl Waiting {
     }
 
     /// Why none of the waiting items is next, if there are any.
-    pub(super) fn obstacle(&self) -> Option<Bottleneck> {
-        if self.keys.is_any_holding() {
+    pub(super) fn obstacle(&mut self) -> Option<Bottleneck> {
+        if self.keys.totals().behind_busy > 0 {
             return Some(Bottleneck::Keys);
         }
         (self.len() > 0).then_some(Bottleneck::Time)
+    }
+
+    /// The items that wait for a time, be it their own or their key's. Those that linger are left out.
+    pub(super) fn paused(&mut self) -> usize {
+        self.keys.totals().paused + self.timers.arrivals.len() + self.timers.retries.len()
+    }
+
+    /// Whether an item waits for the job in `slot`, which has its key.
+    pub(super) fn waits_for(&self, slot: usize) -> bool {
+        self.running.get(slot).is_some_and(|&key| self.keys.waits_for_its_jobs(key))
     }
 
     /// `next` is the item that is next.

@@ -52,6 +52,10 @@ impl<T: Copy> Timed<T> {
         self.heap.len() == 0
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.heap.len()
+    }
+
     pub(super) fn add(&mut self, at: Instant, value: T) {
         self.added += 1;
         self.heap.push(At((at, self.added), value));

@@ -3,6 +3,7 @@
 mod bottlenecks;
 mod consumer;
 mod counts;
+mod culprits;
 mod times;
 
 use std::task::Poll::Ready;

@@ -106,11 +106,11 @@ async fn the_line_names_retries_cancels_and_jobs_that_stand_still_only_if_there_
     let (line, waits) = (|| monitor.status().to_string(), "; waiting 0.0s for");
     assert_eq!(line(), format!("0 finished, 0 running, 0 waiting, 0 held{waits} the consumer"));
     assert_eq!(window.next().await, Some(Ok(0)));
-    let hint = "the consumer to poll (jobs stand still, unless its work is in `alongside`)";
-    assert_eq!(
-        line(),
-        format!("1 finished, 1 running, 0 waiting, 0 held, 1 retried{waits} {hint}")
-    );
+    let counts = "1 finished, 1 running, 0 waiting, 0 held, 1 retried";
+    assert_eq!(line(), format!("{counts}{waits} the consumer"));
+    tokio::time::advance(ms(1000)).now_or_never();
+    let advice = "to poll (jobs stand still, unless its work is in `alongside`)";
+    assert_eq!(line(), format!("{counts}; waiting 1.0s for the consumer {advice}"));
     task.idle(&mut window);
     assert_eq!(
         line(),

@@ -1,0 +1,60 @@
+//! The line of a status points at what the window waits for.
+
+use futures::Stream;
+use futures_inflight::{KeyedLimit, Monitor, SharedLimit};
+
+use crate::support::{Timeline, again, tens};
+
+const HOUR: u64 = 3_600_000;
+
+/// What the line says of the bottleneck after a minute.
+async fn after_a_minute<S: Stream + Unpin>(
+    t: &Timeline,
+    window: impl FnOnce(&Monitor) -> S,
+) -> String {
+    let monitor = Monitor::new();
+    let mut window = window(&monitor);
+    t.run_until(60_000, &mut window).await;
+    monitor.status().to_string().split_once("; waiting ").unwrap().1.to_owned()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hung_job_is_named_if_its_key_or_the_order_or_the_end_waits_for_it() {
+    let hangs = || Timeline::new(0).lasts(1, HOUR);
+    let behind = ", behind job 1, which has run for 60.0s";
+    for (lookahead, bottleneck) in [(99, "busy keys"), (2, "room in the lookahead")] {
+        let t = hangs();
+        let keyed = t.schedule(0..9).limit_per_key(1, tens).lookahead(lookahead);
+        let line = after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await;
+        assert_eq!(line, format!("60.0s for {bottleneck}{behind}"));
+    }
+    for (items, bottleneck) in [(99, "the oldest job, to keep the order"), (3, "the last jobs")] {
+        let t = hangs();
+        let line =
+            after_a_minute(&t, |it| t.schedule(0..items).buffer_ordered(2).monitor(it)).await;
+        assert_eq!(line, format!("60.0s for {bottleneck}{behind}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_oldest_job_is_not_named_if_nobody_waits_for_it() {
+    let t = Timeline::new(HOUR);
+    let keyed = t.schedule([0, 10, 11]).limit_per_key(1, tens);
+    assert_eq!(
+        after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await,
+        "60.0s for busy keys"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_banned_key_that_fills_the_lookahead_is_said_to_be_paused() {
+    let expected = "60.0s for room in the lookahead (5 of the waiting are paused)";
+    let t = Timeline::new(0).fails(0, 1);
+    let keyed = t.schedule(0..9).limit_per_key(1, tens).lookahead(5).buffer_completed(8);
+    assert_eq!(after_a_minute(&t, |it| keyed.retry_when(again(HOUR)).monitor(it)).await, expected);
+
+    let (t, hosts) = (Timeline::new(0), KeyedLimit::new(|_: &usize| SharedLimit::new(1)));
+    hosts.get(&0).pause_until(t.at(HOUR));
+    let keyed = t.schedule(0..9).limit_per_key(1, tens).limit_shared_per_key(&hosts).lookahead(5);
+    assert_eq!(after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await, expected);
+}
