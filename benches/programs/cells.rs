@@ -1,6 +1,7 @@
 //! The workloads of `scripts/instructions`, which makes a program of each `pub async fn` here.
 //!
-//! They are built against the last release too, so they use nothing newer.
+//! They are built against the last release too, so a cell that uses something newer has the
+//! `cfg` of `schedule_batches` on the line above it.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -56,8 +57,15 @@ pub async fn schedule_bare() {
 }
 
 pub async fn schedule_keyed() {
-    let key = |item: &u64| (item.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % 1000;
     check(items().schedule(at_once).limit_per_key(1, key).buffer_completed(n())).await;
+}
+
+/// No key's limit binds, and none has weight out for long, so keys are forgotten and made again.
+#[cfg(not(feature = "earlier"))]
+pub async fn schedule_keyed_shared() {
+    let limits = futures_inflight::KeyedLimit::new(|_: &u64| SharedLimit::new(1));
+    let keyed = items().schedule(at_once).limit_per_key(1, key);
+    check(keyed.limit_shared_per_key(&limits).buffer_completed(n())).await;
 }
 
 pub async fn schedule_shared() {
@@ -69,6 +77,21 @@ pub async fn schedule_shared() {
 pub async fn schedule_rate() {
     let rate = SharedLimit::rate(1_000_000_000, Duration::from_secs(1));
     check(items().schedule(at_once).limit_shared(&rate).buffer_completed(n())).await;
+}
+
+/// Each job gives back half of its weight.
+#[cfg(not(feature = "earlier"))]
+pub async fn schedule_rate_settled() {
+    let rate = SharedLimit::rate(1_000_000_000, Duration::from_secs(1));
+    let weighted = items().schedule(at_once).limit_weighted(&rate, |_| 2);
+    check(weighted.buffer_completed(n()).settle(&rate, |_| Some(1))).await;
+}
+
+/// The count is for one value, in batches of 64.
+#[cfg(not(feature = "earlier"))]
+pub async fn schedule_batches() {
+    let sum = |batch: Vec<u64>| at_once(batch.iter().sum());
+    check(items().schedule_batches(64, sum).buffer_ordered(n())).await;
 }
 
 pub async fn monitored_ready() {
@@ -135,6 +158,10 @@ fn n() -> usize {
 
 fn items() -> impl Stream<Item = u64> {
     stream::iter(0..black_box(JOBS))
+}
+
+fn key(item: &u64) -> u64 {
+    (item.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % 1000
 }
 
 async fn check(outputs: impl Stream<Item = u64>) {
