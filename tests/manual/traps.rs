@@ -1,10 +1,11 @@
-//! The hangs of `docs/troubleshooting.md`, each beside its cure.
+//! The traps of `docs/troubleshooting.md`, each beside its cure.
 
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt, future, stream};
 use futures_inflight::{InflightExt, Permit, SharedLimit};
-use tokio::time::{Duration, sleep, timeout};
+use std::convert::Infallible;
+use tokio::time::{sleep, timeout};
 
-const SECOND: Duration = Duration::from_secs(1);
+use crate::SECOND;
 
 /// Nine jobs of different lengths under `pool`. A macro, since the window's type has no name.
 macro_rules! queries {
@@ -73,7 +74,7 @@ async fn ready_chunks_leaves_a_reservation_that_alongside_clears() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn permits_that_fill_no_chunk_need_ready_chunks() {
+async fn permits_that_fill_no_chunk_need_stage_batches() {
     let budget = SharedLimit::new(3);
     let parts = || {
         let permits = stream::iter(0..9).then(|_| budget.acquire(1));
@@ -84,7 +85,25 @@ async fn permits_that_fill_no_chunk_need_ready_chunks() {
     let whole = parts().stage_with(|parts| parts.chunks(4), write).buffer_ordered(1);
     assert_eq!(within_an_hour(whole.count()).await, None);
 
-    let ready = parts().stage_with(|parts| parts.ready_chunks(4), write).buffer_ordered(1);
+    let ready = parts().stage_batches(4, write).buffer_ordered(1);
     let written = ready.try_fold(0, |sum, len| future::ok(sum + len));
     assert_eq!(within_an_hour(written).await, Some(Ok(9)));
+}
+
+#[tokio::test]
+async fn stages_that_cannot_fail_name_infallible() {
+    let doubles = stream::iter(1..=3).map(|i| async move { Ok::<_, Infallible>(2 * i) });
+    let sums = doubles.buffer_ordered(2).stage(|i| async move { Ok(i + 1) }).buffer_ordered(2);
+    let Ok(sums) = sums.try_collect::<Vec<_>>().await;
+    assert_eq!(sums, [3, 5, 7]);
+}
+
+#[tokio::test]
+async fn chunks_of_a_window_that_borrows_can_be_spawned_once_boxed() {
+    let task = tokio::spawn(async {
+        let words = vec![String::from("one"), String::from("three")];
+        let lengths = stream::iter(&words).map(|word| future::ready(word.len())).buffer_ordered(8);
+        lengths.chunks(2).boxed().collect::<Vec<_>>().await
+    });
+    assert_eq!(task.await.unwrap(), [[3, 5]]);
 }
