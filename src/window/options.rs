@@ -104,8 +104,8 @@ on_both!(
         /// Any resolution counts, an error too: a `oneshot` receiver fires when its sender is dropped.
         /// The stream then ends without an error, so ask [`report`](Self::report) whether it was whole.
         ///
-        /// The source is dropped, with whatever a channel still holds, unless you
-        /// [lend it](crate::recipes#stop-and-resume).
+        /// The source is dropped, with whatever a channel still holds, unless you lend it with `by_ref()`
+        /// or the schedule is [resumable](crate::recipes#stop-and-resume).
         ///
         /// In a pipeline, call this on the first [`stage`](Window::stage). On a later one it drops the stages
         /// before it.
