@@ -289,7 +289,7 @@ pub trait InflightExt: Stream {
     /// ```
     ///
     /// A batch starts as soon as it can and the source has nothing more ready. So it is small when the service
-    /// is idle, and large when that is busy. To wait for more, add [`linger`](Schedule::linger), and to bound its
+    /// is idle, and large when that is busy. To wait for more, add `linger`, and to bound its
     /// weight, [`limit_batch`](Schedule::limit_batch).
     ///
     /// Each value arrives in a `Vec` of its own, and is appended as under [`coalesce`](Schedule::coalesce). So
