@@ -9,8 +9,9 @@ use std::rc::Rc;
 
 use futures::stream::{FusedStream, Stream};
 use futures_inflight::{
-    Acquire, Adapted, Alongside, Drive, Driven, End, Interrupted, Job, Outcome, Outcomes, Permit,
-    Report, Schedule, SharedLimit, Staged, TryDrive, TryJob, TrySource, Upstream, Window,
+    Acquire, Adapted, Alongside, Drive, Driven, End, Interrupted, Job, KeyedLimit, Outcome,
+    Outcomes, Permit, Report, Schedule, SharedLimit, Staged, TryDrive, TryJob, TrySource, Upstream,
+    Window,
 };
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
@@ -63,6 +64,9 @@ assert_not_impl_any!(Schedule<(), (), Local, ()>: Send, Sync);
 assert_impl_all!(SharedLimit: Clone, Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
 assert_impl_all!(Acquire: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
 assert_impl_all!(Permit: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
+assert_impl_all!(KeyedLimit<String>: Clone, Debug, Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
+assert_impl_all!(KeyedLimit<(Cell<()>, Pinned)>: Clone, Debug, Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
+assert_not_impl_any!(KeyedLimit<Local>: Send, Sync);
 
 assert_impl_all!(Driven<'_, Window<Cell<()>, Pinned, ()>>: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
 assert_not_impl_any!(Driven<'_, Window<(), Local, ()>>: Send, Sync);

@@ -17,6 +17,8 @@ mod field_faults;
 mod key_limits;
 #[cfg(feature = "tokio")]
 mod key_pace;
+#[cfg(feature = "tokio")]
+mod keyed_limits;
 mod keys;
 mod memory;
 mod memory_limit;
@@ -38,6 +40,8 @@ mod schedule_endings;
 mod schedule_memory;
 mod schedule_panics;
 mod schedule_types;
+#[cfg(feature = "tokio")]
+mod settling;
 mod shared_limit;
 mod shared_windows;
 mod signals;

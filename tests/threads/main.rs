@@ -5,6 +5,7 @@
 
 mod drive;
 mod helpers;
+mod naming_orders;
 mod shared_limit;
 mod watch;
 

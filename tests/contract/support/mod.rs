@@ -14,7 +14,7 @@ use futures::FutureExt;
 use futures_inflight::{Permit, SharedLimit};
 
 #[cfg(feature = "tokio")]
-use boxed::BoxSchedule;
+pub use boxed::BoxSchedule;
 pub use boxed::{Boxing, listed};
 pub use rig::{Fault, Output, Probe, Rig};
 pub use task::Task;

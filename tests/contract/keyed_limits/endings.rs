@@ -1,0 +1,71 @@
+//! A batch ends while keys wait for their limits or hold them.
+
+use futures::StreamExt;
+
+use super::{each, key_0_taken, keyed};
+use crate::support::{Fault, Task, Timeline, Waiter, at_once};
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_leaves_a_waiting_key_behind_and_running_jobs_hold_their_weight_to_the_end() {
+    let (limits, clock) = (each(1), Timeline::new(50));
+    let _held = at_once(&limits.get(&0), 1);
+    let schedule = keyed(&clock, [0, 10, 11]).limit_shared_per_key(&limits);
+    let mut window = schedule.buffer_completed(3).drain_on(clock.until(20));
+    let state = || [0, 1].map(|key| limits.get(&key)).map(|it| (it.in_use(), it.waiters()));
+    clock.run_until(30, &mut window).await;
+    assert_eq!(state(), [(1, 0), (1, 0)]);
+    assert_eq!(clock.run(&mut window).await, (vec![Ok(10)], 50));
+    assert_eq!(state(), [(1, 0), (0, 0)]);
+    assert_eq!(window.into_waiting(), [0, 11]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ordered_drain_waits_for_a_key_only_to_leave_no_gap() {
+    for (limits, clock) in key_0_taken() {
+        limits.get(&2).set_capacity(0);
+        let schedule = keyed(&clock, [0, 10, 20, 1]).limit_shared_per_key(&limits);
+        let mut window = schedule.buffer_ordered(4).drain_on(clock.until(20));
+        clock.run_until(30, &mut window).await;
+        assert_eq!([0, 2].map(|key| limits.get(&key).waiters()), [1, 0]);
+        assert_eq!(clock.run(&mut window).await, (vec![Ok(0), Ok(10)], 110));
+        assert_eq!(window.into_waiting(), [20, 1]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ordered_drain_ends_when_the_item_that_it_waits_for_is_taken_back() {
+    for (limits, clock) in key_0_taken() {
+        let schedule = keyed(&clock, [0, 10]).limit_shared_per_key(&limits);
+        let mut window = schedule.buffer_ordered(2).drain_on(clock.until(20));
+        clock.run_until(30, &mut window).await;
+        assert_eq!(window.take_waiting(|_| true), [0]);
+        assert_eq!(clock.run(&mut window).await, (vec![Ok(10)], 30));
+        assert_eq!(limits.get(&0).waiters(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_does_not_wait_for_a_key_and_frees_every_limit() {
+    let (limits, clock) = (each(1), Timeline::new(50).lasts(20, 10).fails(20, 1));
+    limits.get(&0).set_capacity(0);
+    let schedule = keyed(&clock, [0, 10, 11, 20]).limit_shared_per_key(&limits);
+    let mut window = schedule.buffer_ordered_failfast(4);
+    assert_eq!((window.next().await, clock.now()), (Some(Err(Fault::Job(20))), 10));
+    let state = [0, 1, 2].map(|key| limits.get(&key)).map(|it| (it.in_use(), it.waiters()));
+    assert_eq!(state, [(0, 0); 3]);
+    assert_eq!(window.into_waiting(), [0, 11]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dropped_window_gives_back_its_weight_and_its_turns_and_keeps_no_waker() {
+    let (limits, clock, task) = (each(1), Timeline::new(10), Task::new());
+    let held = at_once(&limits.get(&0), 1);
+    let mut window = keyed(&clock, [0, 10, 11]).limit_shared_per_key(&limits).buffer_completed(3);
+    task.idle(&mut window);
+    let mut behind = [0, 1].map(|key| Waiter::in_line(&limits.get(&key), 1));
+    drop(held);
+    assert_eq!(behind.each_ref().map(Waiter::wakes), [0, 0]);
+    drop(window);
+    assert!(behind.iter_mut().all(|waiter| waiter.wakes() == 1 && waiter.poll().is_some()));
+    assert_eq!(task.wakers_held(), 0);
+}
