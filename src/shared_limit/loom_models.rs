@@ -11,7 +11,7 @@ use futures::FutureExt;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 
-use super::{Acquire, Claim, Permit, Place, SharedLimit, Turn};
+use super::{Acquire, Claim, KeyedLimit, Permit, Place, SharedLimit, Turn};
 use crate::loom_support::block_on;
 
 fn held(limit: &SharedLimit, weight: usize) -> Permit {
@@ -133,6 +133,46 @@ fn an_urgent_acquire_races_with_the_release_that_its_senior_waits_for() {
     });
 }
 
+#[test]
+fn a_settle_races_with_one_that_joins_the_line_and_with_a_release() {
+    loom::model(|| {
+        let limit = SharedLimit::new(3);
+        let (mut permit, other, theirs) = (held(&limit, 2), held(&limit, 1), limit.clone());
+        let settler = thread::spawn(move || (permit.settle(&theirs, 1), permit).1);
+        thread::spawn(|| drop(other));
+        let _own = held(&limit, 2);
+        let _settled = settler.join().unwrap();
+        assert_eq!(limit.in_use(), 3);
+    });
+}
+
+const KEYS_TO_SWEEP: usize = 64;
+
+/// Key 0 is as good as new, and the next new key looks for those to forget.
+fn about_to_forget() -> KeyedLimit<usize> {
+    let limits = KeyedLimit::new(|_| SharedLimit::new(1));
+    (0..KEYS_TO_SWEEP).for_each(|key| drop(limits.get(&key)));
+    limits
+}
+
+#[test]
+fn forgetting_races_with_two_gets_that_must_find_the_same_limit() {
+    let mut model = loom::model::Builder::new();
+    model.max_branches = 10_000;
+    model.check(|| {
+        let limits = about_to_forget();
+        let get = |key| {
+            let limits = limits.clone();
+            thread::spawn(move || limits.get(&key))
+        };
+        let (sweeper, other) = (get(KEYS_TO_SWEEP), get(0));
+        let own = limits.get(&0);
+        sweeper.join().unwrap();
+        assert!(!format!("{limits:?}").contains("65"), "nothing has been forgotten");
+        assert_eq!([other.join().unwrap().id(), limits.get(&0).id()], [own.id(); 2]);
+    });
+}
+
 /// Their times never come, so they need no timers, and the real clock does not show.
 #[cfg(feature = "tokio")]
 mod timed {
@@ -163,6 +203,18 @@ mod timed {
             thread::spawn(move || other.set_capacity(3));
             drop(held(&rate, 1));
             assert_eq!(rate.in_use(), 3);
+        });
+    }
+
+    #[test]
+    fn a_refund_races_with_a_sleeper_and_a_senior_that_leaves() {
+        loom::model(|| {
+            let rate = SharedLimit::rate(2, Duration::MAX);
+            let (mut permit, senior, other) = (held(&rate, 2), in_line(&rate, 1), rate.clone());
+            thread::spawn(|| drop(senior));
+            thread::spawn(move || permit.settle(&other, 1));
+            drop(held(&rate, 1));
+            assert_eq!(rate.in_use(), 2);
         });
     }
 

@@ -100,6 +100,16 @@ mod a_long_line {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn when_weight_is_refunded_bit_by_bit() {
+        let refund = async |rate: &SharedLimit, line: Vec<Acquire>| {
+            rate.set_capacity(2 * line.len());
+            let mut permit = rate.acquire(line.len()).urgent().await;
+            (0..line.len()).rev().for_each(|weight| permit.settle(rate, weight));
+        };
+        assert_near_linear(refund).await;
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn when_urgent_ones_come_and_go() {
         let pass = async |rate: &SharedLimit, line: Vec<Acquire>| {
             assert!(!line.iter().any(|_| poll(&mut rate.acquire(1).urgent())));

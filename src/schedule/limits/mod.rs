@@ -7,6 +7,8 @@
 //! 2. Whatever a job holds is in `held`, from before the job is made.
 
 mod inbox;
+#[cfg(all(test, inflight_loom))]
+mod loom_models;
 mod memory;
 mod naming;
 mod of_keys;
