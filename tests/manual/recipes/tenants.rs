@@ -113,7 +113,8 @@ async fn a_large_tenant_in_a_batch_holds_up_only_itself() {
 async fn a_driven_window_with_a_slow_consumer_leaves_room_for_another_tenants() {
     let (start, all) = (Instant::now(), SharedLimit::new(4));
     let batch = async |requests: u32, save: Duration| {
-        let calls = stream::iter(0..requests).schedule(|_| sleep(SECOND));
+        // The first call ends early, so that others run during the first save.
+        let calls = stream::iter(0..requests).schedule(|i| sleep(SECOND * (1 + i.min(1)) / 2));
         let calls = calls.limit_shared(&SharedLimit::new(3)).limit_shared(&all);
         calls.buffer_completed(8).drive(|answers| answers.for_each(|()| sleep(save))).await;
         start.elapsed()
