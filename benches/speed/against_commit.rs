@@ -52,15 +52,12 @@ fn main() {
 
     let limits = plan.limits.iter().map(|n| format!("n = {n}"));
     let header = ["jobs".to_owned(), "order".to_owned()].into_iter().chain(limits);
-    let mut table = Table::new(&plan.page, "Against the last release", header);
+    let mut table = Table::new(&plan.page, "Against the earlier commit", header);
     for grid in grids {
         for (order, name) in ORDERS {
             let rows = grid.rows.iter().filter(|(case, _)| case.order == order);
             let ratios = rows.map(|(_, scores)| ratio(scores[1].ratio));
             table.row([grid.title.to_owned(), name.to_owned()].into_iter().chain(ratios));
         }
-    }
-    if std::env::args().any(|arg| arg == "--publish") {
-        table.publish();
     }
 }

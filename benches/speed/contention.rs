@@ -70,7 +70,7 @@ pub fn two_threads(plan: &Plan) {
     for (capacity, runs) in rows {
         table.row(versus([capacity], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[2]);
 }
 
 pub fn long_line(plan: &Plan) {
@@ -78,5 +78,5 @@ pub fn long_line(plan: &Plan) {
     let Some(mut table) = plan.page.table(title, ["10 windows", "1000 windows"]) else { return };
     let case = plan.case(Order::Completion, 16);
     table.row(versus([], &[in_line::<10>, in_line::<1000>], case, plan.rounds));
-    table.publish();
+    table.publish_range(&[1]);
 }

@@ -51,5 +51,5 @@ pub fn two_stages(plan: &Plan) {
     for (jobs, runs) in [("ready", runs::<Ready>()), ("yield once", runs::<YieldsOnce>())] {
         table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[3]);
 }

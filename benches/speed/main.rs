@@ -1,13 +1,16 @@
-//! Times the window beside its peers, and writes the tables and the chart of `docs/benchmarks.md`.
+//! Times the window beside its peers, and writes the tables, the chart and the data of `docs/benchmarks.md`.
 //!
 //! `cargo bench -p benchmarks --bench speed -- WORD` runs only the tables with `WORD` in their title.
 //! `cargo test -p benchmarks --bench speed` runs each workload briefly, for its checks alone.
 
+mod batches;
 mod chart;
 mod contention;
 mod driven;
 mod executor;
+mod handlers;
 mod latency;
+mod lines;
 mod on_tokio;
 mod options;
 #[path = "../support/page.rs"]
@@ -32,6 +35,10 @@ fn main() -> anyhow::Result<()> {
     options::costs(plan);
     options::monitor(plan);
     schedules::costs(plan);
+    schedules::settled(plan);
+    schedules::shared_per_key(plan);
+    batches::costs(plan);
+    handlers::costs(plan);
     waiting::ten_times_as_many(plan);
     contention::two_threads(plan);
     contention::long_line(plan);
@@ -41,8 +48,9 @@ fn main() -> anyhow::Result<()> {
 
     // These come last: once a clock has been paused, reading tokio's costs more than users pay.
     plain::on_tokio(plan);
+    lines::ten_times_as_long(plan);
     latency::backlogs(plan);
     skew::batches(plan);
-    rules::batches(plan);
+    rules::workloads(plan);
     Ok(())
 }

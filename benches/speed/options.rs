@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::peers::{Inflight, Jobs, Peer};
 use crate::plan::Plan;
 use crate::rounds::{Contender, Order, Run, Workload, compare, nanos, versus};
-use crate::synthetic::{OneWake, Parked, Ready};
+use crate::synthetic::{OneWake, Parked, Ready, SelfWaking};
 
 macro_rules! options {
     ($($peer:ident, $name:literal, |$window:ident| $outputs:expr;)*) => {
@@ -59,7 +59,7 @@ pub fn costs(plan: &Plan) {
         let extras = scores[1..].iter().map(|score| format!("{:+.1} ns", score.extra_nanos));
         table.row([jobs.to_owned(), nanos(scores[0].nanos)].into_iter().chain(extras));
     }
-    table.publish();
+    table.publish_range(&[2, 3, 4, 5]);
 }
 
 struct Monitored;
@@ -81,10 +81,11 @@ pub fn monitor(plan: &Plan) {
     let Some(mut table) = plan.page.table("What a monitor costs", header) else { return };
     for (jobs, runs) in [
         ("ready", pair::<Ready>()),
+        ("yield once", pair::<SelfWaking>()),
         ("parked", pair::<Parked>()),
         ("one wake per turn", pair::<OneWake>()),
     ] {
         table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[2]);
 }

@@ -22,8 +22,9 @@ pub fn without_work(plan: &Plan) -> anyhow::Result<()> {
 pub fn on_tokio(plan: &Plan) {
     // Beyond 256 connections, the usual limit on open files is in the way.
     peers::<Http>(plan, None, 256);
-    peers::<Sleeps>(plan, None, usize::MAX);
-    peers::<Permits>(plan, None, usize::MAX);
+    // Two peers poll so often in a wider window that they would take most of the whole run.
+    peers::<Sleeps>(plan, None, USUAL_LIMIT);
+    peers::<Permits>(plan, None, USUAL_LIMIT);
 }
 
 fn with_floor<W: Workload>(plan: &Plan) -> Option<Grid> {
@@ -41,7 +42,6 @@ fn peers<W: Workload>(plan: &Plan, floor: Option<Contender>, most: usize) -> Opt
     peers.extend(floor);
     let (grid, table) = plan.grid(W::TITLE, &peers, most)?;
     table.publish_summary(&[span(&grid, 1), span(&grid, 2)]);
-    table.publish();
     Some(grid)
 }
 
@@ -61,5 +61,5 @@ pub fn ten_times_the_jobs(plan: &Plan) {
     for (order, name) in ORDERS {
         table.row(versus([name], &[once, tenfold], plan.case(order, 256), plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[2]);
 }

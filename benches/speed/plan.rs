@@ -30,7 +30,7 @@ impl Plan {
     }
 
     pub fn case(&self, order: Order, n: usize) -> Case {
-        Case { order, n, jobs: self.jobs.max(4 * n as u64) }
+        Case { order, n, jobs: self.jobs.max(2 * n as u64) }
     }
 
     /// Compares `peers` in both orders, at each `n` up to `most`.

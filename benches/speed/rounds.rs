@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use crate::peers::Peer;
 
-/// A comparison that has taken this long stops early, but not before `FEWEST_ROUNDS`.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// A comparison stops early once it has taken this long for each round that it was given, but not
+/// before `FEWEST_ROUNDS`.
+const PATIENCE: Duration = Duration::from_millis(40);
 const FEWEST_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +72,7 @@ pub fn compare(contenders: &[Contender], case: Case, rounds: usize) -> Vec<Score
     let start = Instant::now();
     for done in 0..rounds {
         // An odd count has a middle.
-        if done >= FEWEST_ROUNDS && done % 2 == 1 && start.elapsed() > PATIENCE {
+        if done >= FEWEST_ROUNDS && done % 2 == 1 && start.elapsed() > PATIENCE * rounds as u32 {
             break;
         }
         // Each run inherits the heap and the caches of the one before, so that one must vary.

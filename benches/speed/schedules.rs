@@ -9,7 +9,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
-use futures_inflight::{InflightExt, SharedLimit};
+use futures_inflight::{InflightExt, KeyedLimit, SharedLimit};
 use governor::prelude::StreamRateLimitExt;
 use governor::{Quota, RateLimiter};
 use tokio::runtime::Builder;
@@ -18,12 +18,12 @@ use tokio::sync::Semaphore;
 use crate::executor::{check, timed};
 use crate::peers::{Inflight, Job};
 use crate::plan::Plan;
-use crate::rounds::{Case, Order, Run, Sample, compare_runs, nanos, ratio};
+use crate::rounds::{Case, Order, Run, Sample, compare_runs, nanos, ratio, versus};
 use crate::synthetic::two_polls;
 
 const N: usize = 64;
 const KEYS: u64 = 1000;
-const PER_SECOND: u32 = 1_000_000_000;
+pub const PER_SECOND: u32 = 1_000_000_000;
 
 pub trait Kind: 'static {
     fn job(position: u64) -> impl Job;
@@ -50,7 +50,7 @@ pub fn scatter(position: u64) -> u64 {
 }
 
 /// Scattered, so that now and then an item has to wait for its key.
-fn key(&position: &u64) -> u64 {
+pub fn key(&position: &u64) -> u64 {
     scatter(position) % KEYS
 }
 
@@ -83,6 +83,12 @@ fn by_key<K: Kind>(case: Case) -> Sample {
     run(case, items(case).schedule(K::job).limit_per_key(1, key).buffer_completed(case.n))
 }
 
+fn shared_by_key<K: Kind>(case: Case) -> Sample {
+    let limits = KeyedLimit::new(|_: &u64| SharedLimit::new(1));
+    let keyed = items(case).schedule(K::job).limit_per_key(1, key);
+    run(case, keyed.limit_shared_per_key(&limits).buffer_completed(case.n))
+}
+
 fn semaphore_per_key<K: Kind>(case: Case) -> Sample {
     let mut gates = HashMap::new();
     let jobs = items(case).map(|position| {
@@ -113,6 +119,13 @@ fn semaphore<K: Kind, const CAPACITY: usize>(case: Case) -> Sample {
 fn rate<K: Kind>(case: Case) -> Sample {
     let rate = SharedLimit::rate(PER_SECOND as usize, Duration::from_secs(1));
     run(case, items(case).schedule(K::job).limit_shared(&rate).buffer_completed(case.n))
+}
+
+/// Each job gives back half of its weight.
+fn settled_rate<K: Kind>(case: Case) -> Sample {
+    let rate = SharedLimit::rate(PER_SECOND as usize, Duration::from_secs(1));
+    let weighted = items(case).schedule(K::job).limit_weighted(&rate, |_| 2);
+    run(case, weighted.buffer_completed(case.n).settle(&rate, |_| Some(1)))
 }
 
 fn governor<K: Kind>(case: Case) -> Sample {
@@ -181,5 +194,32 @@ pub fn costs(plan: &Plan) {
             table.row([name, jobs, &nanos(scores[0].nanos), &over_plain, &theirs]);
         }
     }
-    table.publish();
+    table.publish_range(&[3]);
+}
+
+pub fn settled(plan: &Plan) {
+    let ready = [rate::<Ready>, settled_rate::<Ready>];
+    let yielding = [rate::<YieldsOnce>, settled_rate::<YieldsOnce>];
+    without_and_with(plan, "A settled rate", ["a rate", "with `settle`"], ready, yielding);
+}
+
+pub fn shared_per_key(plan: &Plan) {
+    let names = ["`limit_per_key`", "with `limit_shared_per_key`"];
+    let ready = [by_key::<Ready>, shared_by_key::<Ready>];
+    let yielding = [by_key::<YieldsOnce>, shared_by_key::<YieldsOnce>];
+    without_and_with(plan, "A shared limit per key", names, ready, yielding);
+}
+
+fn without_and_with(
+    plan: &Plan,
+    title: &'static str,
+    [without, with]: [&str; 2],
+    ready: [Run; 2],
+    yielding: [Run; 2],
+) {
+    let Some(mut table) = plan.page.table(title, ["jobs", without, with]) else { return };
+    for (jobs, runs) in [("ready", ready), ("yield once", yielding)] {
+        table.row(versus([jobs], &runs, plan.case(Order::Completion, N), 3 * plan.rounds));
+    }
+    table.publish_range(&[2]);
 }

@@ -94,7 +94,7 @@ pub fn three(plan: &Plan) {
     for (jobs, runs) in [("ready", ways::<Ready>()), ("yield once", ways::<YieldsOnce>())] {
         table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[3]);
 }
 
 pub fn six(plan: &Plan) {
@@ -106,5 +106,5 @@ pub fn six(plan: &Plan) {
     for (jobs, runs) in rows {
         table.row(versus([jobs], &runs, plan.case(Order::Completion, 16), 3 * plan.rounds));
     }
-    table.publish();
+    table.publish_range(&[2]);
 }

@@ -1,9 +1,9 @@
-//! Whether a start costs more when many more items wait.
+//! Whether a start, or taking an item back, costs more when many more items wait.
 
 use futures::stream;
 use futures_inflight::InflightExt;
 
-use crate::executor::{check, timed};
+use crate::executor::{check, per_job, timed};
 use crate::peers::Inflight;
 use crate::plan::Plan;
 use crate::rounds::{Case, Order, Run, Sample, versus};
@@ -22,6 +22,17 @@ fn all_waiting<const KEYS: u64, const HAS_PRIORITY: bool>(case: Case) -> Sample 
     })
 }
 
+fn take_half(case: Case) -> Sample {
+    let schedule = stream::empty().schedule(YieldsOnce::job);
+    let mut window =
+        schedule.limit_per_key(1, |&item| scatter(item) % 100).buffer_completed(case.n);
+    window.extend(0..case.jobs);
+    per_job(case.jobs, || {
+        let taken = window.take_waiting(|item| item % 2 == 0);
+        assert!(taken.into_iter().eq((0..case.jobs).step_by(2)));
+    })
+}
+
 fn pair<const KEYS: u64, const HAS_PRIORITY: bool>() -> [Run; 2] {
     [all_waiting::<KEYS, HAS_PRIORITY>, |case| all_waiting::<KEYS, HAS_PRIORITY>(case.times(10))]
 }
@@ -33,10 +44,12 @@ pub fn ten_times_as_many(plan: &Plan) {
     for (labels, runs) in [
         (["one", "none"], pair::<1, false>()),
         (["one", "1000"], pair::<1, true>()),
+        (["100", "none"], pair::<100, false>()),
         (["1000", "none"], pair::<1000, false>()),
         (["1000", "1000"], pair::<1000, true>()),
         (["one each", "none"], pair::<OWN_KEY, false>()),
         (["one each", "1000"], pair::<OWN_KEY, true>()),
+        (["100, and `take_waiting`", "none"], [take_half, |case| take_half(case.times(10))]),
     ] {
         table.row(versus(
             labels,
@@ -45,5 +58,5 @@ pub fn ten_times_as_many(plan: &Plan) {
             plan.rounds,
         ));
     }
-    table.publish();
+    table.publish_range(&[3]);
 }

@@ -1,16 +1,14 @@
 //! Prompts under a quota of requests and a quota of tokens, which both count any span of a minute.
 
-use std::cell::RefCell;
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use fastrand::Rng;
 use futures::{Stream, StreamExt, stream};
 use futures_inflight::{InflightExt, SharedLimit};
-use governor::clock::Clock;
-use governor::{Quota, RateLimiter};
 use tokio::time::{Instant, sleep};
 
+use super::bucket::Bucket;
+use super::meter::Meter;
 use super::{Batch, Record};
 
 const N: usize = 64;
@@ -26,8 +24,7 @@ struct Prompt {
 
 struct Model {
     prompts: Vec<Prompt>,
-    /// When each request came, and its tokens.
-    starts: RefCell<Vec<(Instant, usize)>>,
+    meter: Meter,
     start: Instant,
 }
 
@@ -38,7 +35,7 @@ impl Model {
             tokens: random.usize(50..=750),
             latency: Duration::from_millis(random.u64(500..=3000)),
         });
-        Self { prompts: prompts.collect(), starts: RefCell::default(), start: Instant::now() }
+        Self { prompts: prompts.collect(), meter: Meter::default(), start: Instant::now() }
     }
 
     /// Each minute from the start holds one quota at most, so some start is in the last of these.
@@ -53,22 +50,15 @@ impl Model {
     }
 
     async fn ask(&self, prompt: Prompt) {
-        self.starts.borrow_mut().push((Instant::now(), prompt.tokens));
+        self.meter.charge(prompt.tokens);
         sleep(prompt.latency).await;
     }
 
     fn record(&self) -> Record {
-        let starts = self.starts.borrow();
-        assert_eq!(starts.len(), self.prompts.len());
-        let is_over_quota = |&last: &usize| {
-            let first = starts.partition_point(|&(at, _)| at + MINUTE <= starts[last].0);
-            let minute = &starts[first..=last];
-            minute.len() > REQUESTS || minute.iter().map(|start| start.1).sum::<usize>() > TOKENS
-        };
-        Record {
-            time: self.start.elapsed(),
-            broken: (0..starts.len()).filter(is_over_quota).count(),
-        }
+        assert_eq!(self.meter.calls(), self.prompts.len());
+        let minutes = self.meter.spans(MINUTE).into_iter();
+        let broken = minutes.filter(|&(calls, tokens)| calls > REQUESTS || tokens > TOKENS).count();
+        Record { time: self.start.elapsed(), broken }
     }
 }
 
@@ -93,28 +83,11 @@ async fn spread_evenly(prompt: Prompt) {
     sleep((MINUTE / REQUESTS as u32).max(MINUTE * prompt.tokens as u32 / TOKENS as u32)).await;
 }
 
-#[derive(Clone)]
-struct TokioClock;
-
-impl Clock for TokioClock {
-    type Instant = std::time::Instant;
-
-    fn now(&self) -> Self::Instant {
-        Instant::now().into_std()
-    }
-}
-
 async fn token_buckets(model: &Model) -> Record {
-    let cells = |count: usize| NonZeroU32::new(count as u32).unwrap();
-    let bucket = |size| RateLimiter::direct_with_clock(Quota::per_minute(cells(size)), TokioClock);
-    let (requests, tokens) = (bucket(REQUESTS), bucket(TOKENS));
+    let (requests, tokens) = (Bucket::per_minute(REQUESTS), Bucket::per_minute(TOKENS));
     let wait = async |prompt: Prompt| {
-        // Not `until_n_ready`, whose timer does not follow the paused clock.
-        for (bucket, count) in [(&requests, 1), (&tokens, prompt.tokens)] {
-            while let Err(early) = bucket.check_n(cells(count)).unwrap() {
-                sleep(early.wait_time_from(TokioClock.now())).await;
-            }
-        }
+        requests.take(1).await;
+        tokens.take(prompt.tokens).await;
     };
     throttled(model, wait).await
 }
