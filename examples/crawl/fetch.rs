@@ -1,15 +1,17 @@
 //! One request, and the links in its answer.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures_inflight::KeyedLimit;
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Response, StatusCode};
 use url::Url;
 
-use crate::retry_after;
 use crate::visit::{MAX_TRIES, Visit};
+use crate::{host::Host, retry_after};
 
 const MAX_HTML_BYTES: usize = 4 << 20;
 /// For a refusal that does not say how long to wait.
@@ -20,42 +22,51 @@ pub struct Page {
     pub status: Result<StatusCode>,
     /// The links of an HTML page, or the target of a redirect.
     pub links: Vec<Url>,
-    /// How long to leave the host alone, before this page comes round again.
-    pub retry_after: Option<Duration>,
+    /// Whether the answer was a 429 or a 503.
+    pub is_refused: bool,
 }
 
-/// Gives `visit` back if its host has banned us. A failure is part of the page, because one dead
-/// link must not end a crawl.
-pub async fn fetch(client: &Client, visit: Visit) -> Result<Page, Visit> {
-    if visit.host.is_banned() {
-        return Err(visit);
+/// A failure is part of the page, because one dead link must not end a crawl.
+pub async fn fetch(client: &Client, limits: &KeyedLimit<Arc<Host>>, visit: Visit) -> Page {
+    let response = match client.get(visit.url.clone()).send().await {
+        Ok(response) => response,
+        Err(error) => return Page::bare(visit, Err(error.into())),
+    };
+    let status = response.status();
+    if retry_after::is_refusal(status) {
+        // Here in the job, the pause comes before the host's next start, with or without a retry.
+        let wait = retry_after::of(&response).unwrap_or(DEFAULT_WAIT);
+        limits.get(&visit.host).pause_until(Instant::now() + wait);
+        visit.note_refusal(wait);
+        return Page::refused(visit);
     }
-    // The last refusal pauses the host like any other, so its page comes round again to be given up.
-    if visit.tries_left() == 0 {
-        return Ok(Page::bare(visit, Err(anyhow!("got a 429 or a 503 on all {MAX_TRIES} tries"))));
+    match links_of(response, &visit.url).await {
+        Ok(links) => Page { links, ..Page::bare(visit, Ok(status)) },
+        Err(error) => Page::bare(visit, Err(error)),
     }
-    Ok(request(client, &visit).await.unwrap_or_else(|error| Page::bare(visit, Err(error))))
 }
 
 impl Page {
+    /// The log sees it only once it has no try left.
+    pub fn refused(visit: Visit) -> Self {
+        let error = anyhow!("got a 429 or a 503 on all {MAX_TRIES} tries");
+        Self { is_refused: true, ..Self::bare(visit, Err(error)) }
+    }
+
     fn bare(visit: Visit, status: Result<StatusCode>) -> Self {
-        Self { visit, status, links: Vec::new(), retry_after: None }
+        Self { visit, status, links: Vec::new(), is_refused: false }
     }
 }
 
-async fn request(client: &Client, visit: &Visit) -> Result<Page> {
-    let response = client.get(visit.url.clone()).send().await?;
-    let (url, status) = (&visit.url, response.status());
-    let mut page = Page::bare(visit.clone(), Ok(status));
-    if retry_after::is_refusal(status) {
-        page.retry_after = Some(visit.refused(retry_after::of(&response).unwrap_or(DEFAULT_WAIT)));
-    } else if status.is_redirection() {
+async fn links_of(response: Response, url: &Url) -> Result<Vec<Url>> {
+    if response.status().is_redirection() {
         let target = header(&response, LOCATION).context("a redirect with no Location")?;
-        page.links.push(url.join(target).context("a redirect with a bad Location")?);
-    } else if status.is_success() && is_html(&response) {
-        page.links = links_in(&body(response).await?, url);
+        Ok(vec![url.join(target).context("a redirect with a bad Location")?])
+    } else if response.status().is_success() && is_html(&response) {
+        Ok(links_in(&body(response).await?, url))
+    } else {
+        Ok(Vec::new())
     }
-    Ok(page)
 }
 
 fn header(response: &Response, name: HeaderName) -> Option<&str> {

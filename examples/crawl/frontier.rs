@@ -8,6 +8,7 @@
 //! ```
 //!
 //! A line with no `DEPTH` has depth 0. The latest time on a host's lines holds for all its pages.
+//! A page with no try left is not asked for again. Its line is there for that time.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Write;
@@ -32,6 +33,8 @@ pub struct Frontier {
     /// Every URL that is done, running or waiting.
     seen: BTreeSet<Url>,
     pub waiting: Vec<Visit>,
+    /// The pages that were refused on their last try.
+    given_up: Vec<Visit>,
 }
 
 impl Frontier {
@@ -43,8 +46,9 @@ impl Frontier {
         max_pages: usize,
     ) -> Result<Self> {
         let hosts = hosts.into_iter().map(|host| (host.name.clone(), host)).collect();
-        let (seen, waiting) = Default::default();
-        let mut frontier = Self { path: path.clone(), seed, hosts, max_pages, seen, waiting };
+        let (seen, waiting, given_up) = Default::default();
+        let mut frontier =
+            Self { path: path.clone(), seed, hosts, max_pages, seen, waiting, given_up };
         // Ctrl-C would be too late to learn that nothing can be saved.
         temporary_beside(&path)?;
         if path.try_exists()? {
@@ -58,8 +62,14 @@ impl Frontier {
     }
 
     /// A visit for each link of `page` that is new, on one of our hosts and within the page limit.
-    pub fn follow(&mut self, page: &Page) -> impl Iterator<Item = Visit> {
-        page.links.iter().filter_map(|link| self.admit(link, page.visit.depth.saturating_add(1)))
+    /// Those to a banned host wait here instead.
+    pub fn follow(&mut self, page: &Page) -> Vec<Visit> {
+        self.given_up.extend(page.is_refused.then(|| page.visit.clone()));
+        let depth = page.visit.depth.saturating_add(1);
+        let visits = page.links.iter().filter_map(|link| self.admit(link, depth));
+        let (open, banned): (_, Vec<_>) = visits.partition(Visit::may_start);
+        self.waiting.extend(banned);
+        open
     }
 
     fn admit(&mut self, link: &Url, depth: u32) -> Option<Visit> {
@@ -95,13 +105,15 @@ impl Frontier {
 
     /// Replaces the file in one step, so that a crash leaves either the old one or the new one.
     pub fn save(&self) -> Result<()> {
-        let waiting: HashSet<_> = self.waiting.iter().map(|visit| &visit.url).collect();
+        let paused = self.given_up.iter().filter(|visit| !visit.host.pause_left().is_zero());
+        let visits = Vec::from_iter(self.waiting.iter().chain(paused));
+        let waiting: HashSet<_> = visits.iter().map(|visit| &visit.url).collect();
         let mut text = Vec::new();
         writeln!(text, "crawl {}", self.seed)?;
         for url in self.seen.iter().filter(|url| !waiting.contains(url)) {
             writeln!(text, "done {url}")?;
         }
-        for visit @ Visit { url, host, depth, .. } in &self.waiting {
+        for visit @ Visit { url, host, depth, .. } in visits {
             let ms = host.paused_until().duration_since(UNIX_EPOCH)?.as_nanos().div_ceil(1_000_000);
             writeln!(text, "wait {url} {} {ms} {depth}", visit.tries_left())?;
         }

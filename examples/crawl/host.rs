@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use futures_inflight::SharedLimit;
 use url::{Position, Url};
 
 /// A longer pause is a ban, which the crawl does not wait out.
@@ -16,8 +17,8 @@ pub struct Host {
     pub at_once: usize,
     /// From the start of one request to the start of the next.
     pub gap: Duration,
-    /// The schedule keeps the pauses of this run. This is for the run that resumes, and so it is by
-    /// the wall clock.
+    /// Its limit keeps the pauses of this run. This is for the run that resumes, and so it is by the
+    /// wall clock.
     paused_until: Mutex<SystemTime>,
     is_banned: AtomicBool,
 }
@@ -47,14 +48,11 @@ impl Host {
         self.paused_until().duration_since(SystemTime::now()).unwrap_or_default()
     }
 
-    /// How long a page is held back for `wait`. Under a ban it is only set aside, which needs none.
-    pub fn unless_banned(&self, wait: Duration) -> Duration {
-        if self.is_banned() { Duration::ZERO } else { wait }
-    }
-
-    /// When a page that is found now gets its turn.
-    pub fn due(&self) -> Instant {
-        Instant::now() + self.unless_banned(self.pause_left())
+    /// A limit on its requests at once, with what is left of a pause from the run before.
+    pub fn limit(&self) -> SharedLimit {
+        let limit = SharedLimit::new(self.at_once);
+        limit.pause_until(Instant::now() + self.pause_left());
+        limit
     }
 }
 

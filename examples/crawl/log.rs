@@ -4,7 +4,7 @@
 use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use futures_inflight::Bottleneck::{Consumer, Keys, Time};
+use futures_inflight::Bottleneck::{Consumer, Keys};
 use futures_inflight::{Monitor, Report};
 use tokio::io::{self, AsyncWriteExt, Stdout};
 use tokio::signal::ctrl_c;
@@ -13,11 +13,8 @@ use tokio_util::sync::CancellationToken;
 use crate::fetch::Page;
 use crate::progress::{self, Meter, Progress, Words};
 
-const WAITS_FOR: Words = &[
-    (Keys, "a host's gap or limit"),
-    (Time, "a host's Retry-After"),
-    (Consumer, "the log to be written"),
-];
+const WAITS_FOR: Words =
+    &[(Keys, "a host's gap, limit or Retry-After"), (Consumer, "the log to be written")];
 
 pub struct Log {
     stdout: Stdout,

@@ -1,6 +1,7 @@
 //! Crawls web sites politely. Each host has a limit on its requests at once, and a gap between
 //! them. Links join the batch as they are found, and shallow pages go first. A 429 or a 503 pauses
-//! its host, and no other, until `Retry-After` has passed, and then the page is tried again.
+//! its host, and no other, until `Retry-After` has passed. A page gets four tries, and the pause
+//! holds after the last one too.
 //!
 //! ```text
 //! cargo run --example crawl          # four hosts in this process, one of them slow and large
@@ -38,15 +39,16 @@ mod settings;
 mod site;
 mod visit;
 
-use std::{env, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{env, mem, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::{StreamExt, stream};
-use futures_inflight::InflightExt;
+use futures_inflight::{InflightExt, KeyedLimit};
 use reqwest::{Client, ClientBuilder, redirect};
 use url::Url;
 
-use self::{fetch::fetch, frontier::Frontier, host::Host, log::Log, site::Site, visit::Visit};
+use self::fetch::{Page, fetch};
+use self::{frontier::Frontier, host::Host, log::Log, site::Site, visit::Visit};
 
 const AT_ONCE: usize = 32;
 /// `EX_TEMPFAIL` in `sysexits.h`.
@@ -54,23 +56,53 @@ const TRY_LATER: u8 = 75;
 const INTERRUPTED: u8 = 130;
 
 /// Fetches pages until none is left or the log asks to stop. What still waits stays in `frontier`.
-///
-/// A drain drops the source with what it still holds, so even the first pages are pushed. They are
-/// due at once, unless their host is paused, as it may still be from the run before.
 async fn crawl(client: &Client, frontier: &mut Frontier, log: &mut Log) {
-    let pages = stream::empty().schedule(|visit| fetch(client, visit));
-    let pages = pages.limit_per_key_with(|visit: &Visit| visit.host.clone(), |host| host.at_once);
-    let pages = pages.pace_per_key(|visit| visit.host.unless_banned(visit.host.gap));
-    let pages = pages.priority(|visit| -i64::from(visit.depth)).buffer_completed(AT_ONCE);
-    let pages = pages.retry_when(|page, _| page.as_ref().ok()?.retry_after);
+    let limits = KeyedLimit::new(|host: &Arc<Host>| host.limit());
+    let pages = stream::iter(first_visits(frontier, log).await)
+        .schedule(|visit| fetch(client, &limits, visit))
+        .limit_per_key(AT_ONCE, |visit: &Visit| visit.host.clone())
+        .limit_shared_per_key(&limits)
+        .pace_per_key(|visit| visit.host.gap)
+        .priority(|visit| -i64::from(visit.depth))
+        // The pages are in memory anyway, and those of one paused host could fill any lookahead.
+        .lookahead(usize::MAX)
+        .resumable()
+        .buffer_completed(AT_ONCE)
+        // The host's limit is paused, so a retry needs no wait of its own.
+        .retry_when(|page, _| {
+            (page.is_refused && page.visit.may_start()).then_some(Duration::ZERO)
+        });
     let mut pages = pages.drain_on(log.stop_signal()).monitor(log.monitor());
-    frontier.waiting.drain(..).for_each(|visit| pages.push_at(visit.clone(), visit.host.due()));
+
     while let Some(page) = pages.next().await {
-        let Ok(page) = page.map_err(|banned| frontier.waiting.push(banned)) else { continue };
-        frontier.follow(&page).for_each(|visit| pages.push_at(visit.clone(), visit.host.due()));
+        if page.is_refused && page.visit.host.is_banned() {
+            frontier.waiting.push(page.visit);
+            frontier.waiting.extend(pages.take_waiting(|visit| visit.host.is_banned()));
+            continue;
+        }
+        pages.extend(frontier.follow(&page));
         pages.alongside(log.record(&page, frontier.seen())).await;
     }
-    frontier.waiting.extend(pages.into_waiting());
+    let (visits, unread) = pages.into_rest();
+    frontier.waiting.extend(visits);
+    frontier.waiting.extend(stream::iter(unread).flatten().collect::<Vec<_>>().await);
+}
+
+/// Takes from `frontier` the pages that this run may ask for, and reports those with no try left.
+async fn first_visits(frontier: &mut Frontier, log: &mut Log) -> Vec<Visit> {
+    let mut visits = Vec::new();
+    for visit in mem::take(&mut frontier.waiting) {
+        if visit.may_start() {
+            visits.push(visit);
+        } else if visit.host.is_banned() {
+            frontier.waiting.push(visit);
+        } else {
+            let page = Page::refused(visit);
+            frontier.follow(&page);
+            log.record(&page, frontier.seen()).await;
+        }
+    }
+    visits
 }
 
 #[tokio::main]

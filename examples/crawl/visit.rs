@@ -30,10 +30,13 @@ impl Visit {
         self.tries_left.load(Relaxed)
     }
 
-    /// Notes a refusal that asks for `wait`, and gives the time until the page comes round again.
-    pub fn refused(&self, wait: Duration) -> Duration {
+    pub fn may_start(&self) -> bool {
+        self.tries_left() > 0 && !self.host.is_banned()
+    }
+
+    /// Uses up a try, and notes the `wait` that its answer asked for.
+    pub fn note_refusal(&self, wait: Duration) {
         self.tries_left.fetch_sub(1, Relaxed);
         self.host.note_pause(SystemTime::now() + wait);
-        self.host.unless_banned(wait)
     }
 }

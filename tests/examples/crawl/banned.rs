@@ -4,6 +4,7 @@ use std::{fs, future::ready, time::Duration};
 
 use axum::{http::StatusCode, response::IntoResponse};
 use tempfile::{TempDir, tempdir};
+use tokio::process::Command;
 
 use super::mock::{Host, links, refusal, unix_ms};
 use super::{FRONTIER, crawl};
@@ -84,5 +85,56 @@ async fn frontier_of_either_format_keeps_a_ban_until_it_is_over() {
         fs::write(&path, over).unwrap();
         run(&mut crawl(url, &folder)).await.success();
         assert_eq!((&*host.paths(), path.exists()), ("/a /b", false));
+    }
+}
+
+/// A crawl of `home` and `other`, one request at a time for each, that resumes with `waits`.
+fn resumed(home: &Host, other: &Host, folder: &TempDir, waits: &[String]) -> Command {
+    let (url, lines, count) = (&home.url, waits.join("\n"), waits.len() + 1);
+    let text = format!("crawl {url}/\ndone {url}/\n{lines}\nend {count}\n");
+    fs::write(folder.path().join(FRONTIER), text).unwrap();
+    let mut command = crawl(url, folder);
+    command.env("CRAWL_OTHER_HOSTS", other.url.trim_start_matches("http://"));
+    command.env("CRAWL_PER_HOST", "1");
+    command
+}
+
+#[tokio::test]
+async fn ban_on_the_last_try_of_a_page_holds_in_this_run_and_the_next() {
+    let (home, folder) = (Host::serve(async |_| refusal("3600")).await, tempdir().unwrap());
+    let waits = ["last 1 0 1", "next 4 0 1"].map(|rest| format!("wait {}/{rest}", home.url));
+    let mut command = resumed(&home, &home, &folder, &waits);
+    for _ in 0..2 {
+        assert_eq!((run(&mut command).await.code, &*home.paths()), (TRY_LATER, "/last"));
+        assert_eq!(saved(&folder, &home).0, "/last /next");
+    }
+}
+
+#[tokio::test]
+async fn pause_is_saved_although_its_host_has_no_page_left_to_try() {
+    let (home, folder) = (Host::serve(async |_| refusal("3600")).await, tempdir().unwrap());
+    let other = Host::serve(async |_| refusal("500")).await;
+    let waits = [&home, &other].map(|host| format!("wait {}/last 1 0 1", host.url));
+    let (mut command, earliest) =
+        (resumed(&home, &other, &folder, &waits), unix_ms(Duration::from_secs(500)));
+    for _ in 0..2 {
+        assert_eq!((run(&mut command).await.code, &*other.paths()), (TRY_LATER, "/last"));
+        assert!(saved(&folder, &other).1 >= earliest);
+    }
+}
+
+#[tokio::test]
+async fn banned_host_with_thousands_of_pages_holds_up_no_other() {
+    // The ban is in the file, or comes with the first answer.
+    for (due, requests) in [(unix_ms(AN_HOUR), 0), (0, 1)] {
+        let (home, folder) = (Host::serve(async |_| links("")).await, tempdir().unwrap());
+        let banned = Host::serve(async |_| refusal("3600")).await;
+        let mut waits =
+            Vec::from_iter((0..2_500).map(|n| format!("wait {}/{n} 4 {due} 1", banned.url)));
+        waits.push(format!("wait {}/deep 4 0 9", home.url));
+        let exit = run(&mut resumed(&home, &banned, &folder, &waits)).await;
+        assert_eq!((exit.code, &*home.paths()), (TRY_LATER, "/deep"), "{exit:?}");
+        assert_eq!(banned.in_order().len(), requests);
+        assert_eq!(saved(&folder, &banned).0.split(' ').count(), 2_500);
     }
 }

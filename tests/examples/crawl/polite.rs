@@ -20,7 +20,7 @@ async fn gap_holds_also_when_each_page_is_found_on_the_one_before() {
     // The second page started after the first arrived, and the sixth four gaps after that.
     assert!(host.times("/xxxxx")[0] - host.times("/")[0] >= Duration::from_millis(4 * 30));
     assert!(stdout.contains("where the time went:\n"), "{stdout}");
-    assert!(stdout.contains("waiting for a host's gap or limit\n"), "{stdout}");
+    assert!(stdout.contains("waiting for a host's gap, limit or Retry-After\n"), "{stdout}");
 }
 
 #[cfg(unix)]
@@ -173,4 +173,18 @@ async fn unread_stdout_holds_the_crawl_back_and_loses_no_page() {
     let stdout = crate::process::finish(child).await.success();
     assert!(stdout.ends_with("reached the page limit: 8 fetched, 0 failed\n"));
     assert_eq!(stdout.lines().filter(|line| line.starts_with('[')).count(), 8);
+}
+
+#[tokio::test]
+async fn saved_page_with_no_try_left_is_reported_and_not_asked_for() {
+    for depth in ["", " 1"] {
+        let (host, folder) = (Host::serve(async |_| links("")).await, tempdir().unwrap());
+        let text =
+            format!("crawl URL/\ndone URL/\nwait URL/a 0 0{depth}\nwait URL/b 1 0{depth}\nend 3\n");
+        fs::write(folder.path().join(FRONTIER), text.replace("URL", &host.url)).unwrap();
+        let stdout = run(&mut crawl(&host.url, &folder)).await.success().replace(&host.url, "");
+        assert!(stdout.starts_with("[2/3] failed /a got a 429"), "{stdout}");
+        assert!(stdout.ends_with("finished: 1 fetched, 1 failed\n"), "{stdout}");
+        assert_eq!(host.paths(), "/b");
+    }
 }
