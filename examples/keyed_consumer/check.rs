@@ -3,14 +3,15 @@
 use anyhow::{Result, ensure};
 
 use crate::handler::{Handler, MAX_TRIES, least_wait};
-use crate::log::{self, Log};
-use crate::store::{OUTAGE_PAUSE, is_poison};
+use crate::log::{self, Log, Message};
+use crate::store::{OUTAGE_PAUSE, Trouble, is_poison};
 
 /// Every message was applied once, in its key's order, but for the poison, which is in the dead
 /// letters. A message that overtook a retry would have made the store ignore that one.
 pub fn contents(log: &Log, handler: &Handler) -> Result<()> {
-    let (poison, sound): (Vec<_>, Vec<_>) = log.read_from(0).partition(|m| is_poison(m.offset));
-    let is_whole = handler.store.table().applied == log::offsets_by_key(sound);
+    let (poison, sound): (Vec<Message>, Vec<_>) =
+        log.messages().iter().partition(|m| is_poison(m.offset));
+    let is_whole = handler.store.table().applied == log::offsets_by_key(&sound);
     ensure!(is_whole, "a message was skipped or out of order");
     let dead = handler.dead_letters()?;
     ensure!(dead.iter().eq(poison.iter().map(|m| &m.offset)), "the dead letters are {dead:?}");
@@ -35,7 +36,7 @@ pub fn retries(handler: &Handler) -> Result<()> {
 /// No try came within the `Retry-After` of the one before, even across the restart.
 pub fn outage(handler: &Handler) -> Result<()> {
     let table = handler.store.table();
-    let Some(offset) = table.outage_at else { return Ok(()) };
+    let Trouble::Outage(offset) = table.trouble else { return Ok(()) };
     for pair in table.tries[&offset].windows(2).take(MAX_TRIES as usize) {
         ensure!(pair[1] - pair[0] >= OUTAGE_PAUSE, "{offset} came back within its Retry-After");
     }

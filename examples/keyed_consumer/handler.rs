@@ -9,7 +9,7 @@ use anyhow::{Context, Error, Result};
 use tempfile::TempDir;
 use tokio::fs;
 
-use crate::log::Message;
+use crate::log::{Message, PARTITIONS};
 use crate::store::{Failure, Store};
 
 pub const MAX_TRIES: u32 = 4;
@@ -30,18 +30,21 @@ impl From<Message> for Delivery {
 
 pub struct Handler {
     pub store: Store,
+    /// The tries that have started, for each partition.
+    pub started: [AtomicU32; PARTITIONS],
     /// A file for each, named by its offset, so that a restart cannot add one twice.
     dead_letters: TempDir,
 }
 
 impl Handler {
     pub fn new(store: Store) -> Result<Self> {
-        Ok(Self { store, dead_letters: tempfile::tempdir()? })
+        Ok(Self { store, started: Default::default(), dead_letters: tempfile::tempdir()? })
     }
 
-    /// Gives the offset once the message is applied or set aside. Only the store's verdict on the
+    /// Succeeds once the message is applied or set aside. Only the store's verdict on the
     /// message makes a dead letter: an outage would otherwise turn the whole log into them.
-    pub async fn handle(&self, Delivery { message, tries }: Delivery) -> Result<usize> {
+    pub async fn handle(&self, Delivery { message, tries }: Delivery) -> Result<()> {
+        self.started[message.partition()].fetch_add(1, Relaxed);
         let is_last = tries.fetch_add(1, Relaxed) + 1 == MAX_TRIES;
         match self.store.apply(message).await {
             // Here in the job, the letter is safe before its key goes on. If the commit kept it,
@@ -52,7 +55,7 @@ impl Handler {
             }
             result => result?,
         }
-        Ok(message.offset)
+        Ok(())
     }
 
     pub fn dead_letters(&self) -> Result<BTreeSet<usize>> {
@@ -63,7 +66,7 @@ impl Handler {
 
 /// The wait doubles with each try, and jitter adds up to as much again, so that messages which
 /// failed together do not come back together.
-pub fn back_off(result: &Result<usize>, tries: u32) -> Option<Duration> {
+pub fn back_off(result: &Result<Message>, tries: u32) -> Option<Duration> {
     let error = result.as_ref().err().filter(|_| tries < MAX_TRIES)?;
     Some(asked_wait(error) + least_wait(tries).mul_f64(1.0 + fastrand::f64()))
 }

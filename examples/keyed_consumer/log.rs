@@ -1,4 +1,4 @@
-//! What a broker would keep: the messages, and how far a consumer has got.
+//! What a broker would keep: the messages, and how far a consumer has got in each partition.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -6,11 +6,23 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use tokio::{fs, time::sleep};
 
+pub const PARTITIONS: usize = 4;
+
 #[derive(Clone, Copy)]
 pub struct Message {
+    /// Its place in the whole log, so the offsets of one partition have gaps.
     pub offset: usize,
     pub key: u32,
 }
+
+impl Message {
+    pub fn partition(&self) -> usize {
+        self.key as usize % PARTITIONS
+    }
+}
+
+/// For each partition, the offset from which its messages are not known to be handled.
+pub type Offsets = [usize; PARTITIONS];
 
 pub type OffsetsByKey = BTreeMap<u32, Vec<usize>>;
 
@@ -29,12 +41,16 @@ impl Log {
         self.0.len()
     }
 
-    pub fn read_from(&self, offset: usize) -> impl Iterator<Item = Message> {
-        self.0[offset..].iter().copied()
+    pub fn messages(&self) -> &[Message] {
+        &self.0
+    }
+
+    pub fn read_from(&self, offsets: Offsets) -> impl Iterator<Item = Message> {
+        self.0.iter().copied().filter(move |message| message.offset >= offsets[message.partition()])
     }
 }
 
-pub fn offsets_by_key(messages: impl IntoIterator<Item = Message>) -> OffsetsByKey {
+pub fn offsets_by_key(messages: &[Message]) -> OffsetsByKey {
     let mut keys = OffsetsByKey::new();
     for message in messages {
         keys.entry(message.key).or_default().push(message.offset);
@@ -42,37 +58,46 @@ pub fn offsets_by_key(messages: impl IntoIterator<Item = Message>) -> OffsetsByK
     keys
 }
 
-/// The offset of the first message that is not known to be handled, in a file.
-pub struct Offset {
+/// The committed offsets, in a file.
+pub struct Commits {
     folder: TempDir,
     /// How long the broker takes over a commit.
-    delay: Duration,
+    pub delay: Duration,
 }
 
-impl Offset {
+impl Commits {
     pub async fn create(delay: Duration) -> Result<Self> {
-        let offset = Self { folder: tempfile::tempdir()?, delay };
-        offset.store(0).await?;
-        Ok(offset)
+        let commits = Self { folder: tempfile::tempdir()?, delay };
+        commits.store(Offsets::default()).await?;
+        Ok(commits)
     }
 
-    pub async fn load(&self) -> Result<usize> {
-        let text = fs::read_to_string(self.folder.path().join("offset")).await;
-        Ok(text.context("cannot read the offset")?.parse()?)
+    pub async fn load(&self) -> Result<Offsets> {
+        let text = fs::read_to_string(self.folder.path().join("offsets")).await;
+        let text = text.context("cannot read the offsets")?;
+        let offsets: Vec<_> = text.split(' ').map(str::parse).collect::<Result<_, _>>()?;
+        Ok(offsets[..].try_into()?)
     }
 
     /// Moves past `handled`. It refuses a gap, because a restart would skip that message for good.
-    pub async fn commit(&self, handled: Vec<usize>) -> Result<()> {
-        let from = self.load().await?;
-        let to = from + handled.len();
-        ensure!(handled.into_iter().eq(from..to), "a commit from {from} is out of log order");
+    pub async fn commit(&self, log: &Log, handled: Vec<Message>) -> Result<()> {
+        let mut offsets = self.load().await?;
+        for message @ Message { offset, .. } in handled {
+            let from = &mut offsets[message.partition()];
+            let next = log.0[*from..].iter().find(|next| next.partition() == message.partition());
+            ensure!(
+                next.is_some_and(|next| next.offset == offset),
+                "the commit of {offset} is out of order"
+            );
+            *from = offset + 1;
+        }
         sleep(self.delay).await;
-        self.store(to).await
+        self.store(offsets).await
     }
 
-    async fn store(&self, offset: usize) -> Result<()> {
+    async fn store(&self, offsets: Offsets) -> Result<()> {
         let next = self.folder.path().join("next");
-        fs::write(&next, offset.to_string()).await?;
-        Ok(fs::rename(next, self.folder.path().join("offset")).await?)
+        fs::write(&next, offsets.map(|offset| offset.to_string()).join(" ")).await?;
+        Ok(fs::rename(next, self.folder.path().join("offsets")).await?)
     }
 }

@@ -1,5 +1,5 @@
 //! The service that handlers write to, over HTTP. It takes an uneven time, rejects some messages
-//! for a while and a few for good, and can have an outage.
+//! for a while and a few for good, and can have an outage or put one message off for an hour.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -20,6 +20,17 @@ use crate::{loopback, retry_after, settings};
 /// The `Retry-After` during an outage.
 pub const OUTAGE_PAUSE: Duration = Duration::from_millis(40);
 
+/// What goes wrong, and at which offset.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Trouble {
+    #[default]
+    None,
+    /// The store is down for this message, for one round of tries.
+    Outage(usize),
+    /// The first try of this message is told to come back in an hour.
+    PutOff(usize),
+}
+
 pub struct Store {
     client: Client,
     url: String,
@@ -33,7 +44,7 @@ pub struct Table {
     pub repeats: usize,
     /// When each try of an offset was answered.
     pub tries: HashMap<usize, Vec<Instant>>,
-    pub outage_at: Option<usize>,
+    pub trouble: Trouble,
     outage_status: StatusCode,
 }
 
@@ -53,13 +64,12 @@ impl Failure {
 }
 
 impl Store {
-    /// Starts a service that is down for the message at `outage_at`, for one round of tries.
-    pub async fn start(outage_at: Option<usize>) -> Result<Self> {
+    pub async fn start(trouble: Trouble) -> Result<Self> {
         let status = settings::number("CONSUMER_OUTAGE_STATUS", 503)?;
         let outage_status = u16::try_from(status).ok().filter(|status| (400..600).contains(status));
         let outage_status =
             outage_status.context("CONSUMER_OUTAGE_STATUS must be from 400 to 599")?.try_into()?;
-        let table = Arc::new(Mutex::new(Table { outage_at, outage_status, ..Table::default() }));
+        let table = Arc::new(Mutex::new(Table { trouble, outage_status, ..Table::default() }));
         let app = Router::new().route("/{key}/{offset}", put(write)).with_state(table.clone());
         // A redirect could end in the 200 of a login page, with nothing written.
         let client = loopback::client().redirect(Policy::none()).timeout(Duration::from_secs(10));
@@ -95,7 +105,10 @@ async fn write(
     let table = &mut *table.lock().unwrap();
     let tries = table.tries.entry(offset).or_default();
     tries.push(Instant::now());
-    if table.outage_at == Some(offset) && tries.len() <= MAX_TRIES as usize {
+    if table.trouble == Trouble::PutOff(offset) && tries.len() == 1 {
+        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "3600")]).into_response();
+    }
+    if table.trouble == Trouble::Outage(offset) && tries.len() <= MAX_TRIES as usize {
         let pause = [(RETRY_AFTER, OUTAGE_PAUSE.as_secs_f64().to_string())];
         return (table.outage_status, pause).into_response();
     }

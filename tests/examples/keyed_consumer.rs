@@ -18,7 +18,7 @@ fn number(stdout: &str, label: &str) -> usize {
 async fn restart_after_a_failed_handler_skips_nothing() {
     let stdout = run(&mut consumer("150")).await.success();
     assert!(stdout.contains("message 100 failed: 503"), "{stdout}");
-    assert!(number(&stdout, "restarting from offset") <= 100, "{stdout}");
+    assert!(stdout.contains("; restarting from offsets ["), "{stdout}");
     assert!(stdout.contains("committed=150 restarts=1 "), "{stdout}");
     assert!(stdout.contains("running=1\ncommitted=150 restarts=0 repeats=0\n"), "{stdout}");
     assert_eq!(stdout.matches("\ndead letters=2\n").count(), 2, "{stdout}");
@@ -43,10 +43,21 @@ async fn retries_keep_the_order_of_a_lone_key_while_commits_are_slow() {
         run(command.env("CONSUMER_KEYS", "1").env("CONSUMER_COMMIT_MS", "20")).await.success();
     assert_eq!(number(&stdout, "peak running="), 1, "{stdout}");
     // Messages 1, 11, 21 and 31 fail 2, 3, 1 and 2 times. 37 is given up after its fourth try.
-    let last_run = "started=50 retried=11 cancelled=0 peak running=1\n\
+    let last_run = "started=50 retried=11 withdrawn=0 cancelled=0 peak running=1\n\
                     committed=39 restarts=0 repeats=0\ndead letters=1\n";
     assert!(stdout.contains(last_run), "{stdout}");
     assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
+}
+
+#[tokio::test]
+async fn revoked_partition_starts_nothing_more_and_holds_up_no_other() {
+    // In the back-off or right at the answer, and with the consumer free or in a commit.
+    for (revoke_ms, commit_ms) in [("20", "0"), ("0", "30")] {
+        let settings = [("CONSUMER_REVOKE_MS", revoke_ms), ("CONSUMER_COMMIT_MS", commit_ms)];
+        let stdout = run(consumer("36").env("CONSUMER_KEYS", "8").envs(settings)).await.success();
+        assert!((1..36).contains(&number(&stdout, ", and left")), "{stdout}");
+        assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
+    }
 }
 
 #[cfg(unix)]
@@ -56,7 +67,7 @@ async fn offset_that_cannot_be_kept_is_an_error() {
     let folder = parent.path().join("here");
     std::fs::create_dir(&folder).unwrap();
     let child = consumer("50000").env("TMPDIR", &folder).spawn().unwrap();
-    let has_offset = |inner: std::fs::DirEntry| inner.path().join("offset").exists();
+    let has_offset = |inner: std::fs::DirEntry| inner.path().join("offsets").exists();
     process::soon(async {
         while !folder.read_dir().unwrap().flatten().any(has_offset) {
             tokio::time::sleep(std::time::Duration::from_millis(5)).await;
