@@ -17,6 +17,7 @@ pub struct Audit {
     /// The calls that reported within the last period, with their tokens, and the sum of those.
     recent: VecDeque<(Instant, usize)>,
     recent_tokens: usize,
+    calls: usize,
     paused_until: Option<Instant>,
     pauses: u64,
     over_quota: u64,
@@ -29,7 +30,8 @@ impl Audit {
     }
 
     /// All calls must start on one thread, which puts starts, reports and pauses in one order.
-    pub fn started(&mut self, now: Instant, tokens: usize) {
+    /// Gives the number of the call.
+    pub fn started(&mut self, now: Instant, tokens: usize) -> usize {
         self.during_a_pause += u64::from(self.paused_until.is_some_and(|until| now < until));
 
         while self.recent.front().is_some_and(|&(then, _)| now - then >= self.period) {
@@ -43,6 +45,17 @@ impl Audit {
         // A text that is over the whole quota goes alone.
         let is_over = requests > self.most_requests || (tokens > self.most_tokens && requests > 1);
         self.over_quota += u64::from(is_over);
+        self.calls += 1;
+        self.calls
+    }
+
+    /// What `call` did not use is free for others. If it used more, that was no fault of its start.
+    pub fn settled(&mut self, call: usize, used: usize) {
+        if let Some((_, tokens)) = self.recent.iter_mut().nth_back(self.calls - call) {
+            let unused = tokens.saturating_sub(used);
+            *tokens -= unused;
+            self.recent_tokens -= unused;
+        }
     }
 
     pub fn paused(&mut self, until: Instant) {

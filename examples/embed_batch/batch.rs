@@ -1,5 +1,7 @@
-//! Sends one batch under its tenant's limit and the service's, and retries what is refused.
+//! Sends one corpus in batches, under its tenant's limit and the service's, and retries what is
+//! refused.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -14,9 +16,9 @@ use tokio::{fs::File, sync::Mutex, time::Instant};
 
 use crate::progress::{Meter, Words};
 use crate::quota;
-use crate::service::{Service, is_refusal};
+use crate::service::{Embedded, Service, is_refusal};
 use crate::summary::Summary;
-use crate::tenants::{self, Batch};
+use crate::tenants::{self, Corpus};
 
 /// Above any tenant's limit, so that the shared limits decide what runs.
 const SLOTS: usize = 64;
@@ -32,9 +34,12 @@ pub const WAITS_FOR: Words = &[
     (Consumer, "the results to be written"),
 ];
 
-/// What all batches have in common.
+/// What all corpora have in common.
 pub struct Run {
     pub service: Service,
+    /// The most texts in one call, and the most tokens by their estimates.
+    pub batch_texts: usize,
+    pub batch_tokens: usize,
     pub first_retry: Duration,
     pub deadline: Instant,
     pub drain: future::Shared<BoxFuture<'static, ()>>,
@@ -50,28 +55,36 @@ struct Input {
     was_sent: Arc<AtomicBool>,
 }
 
-/// An input's id, and its vector.
-type Answer = Result<(u64, String)>;
+struct Answer {
+    ids: Vec<u64>,
+    result: Result<Embedded>,
+}
 
 impl Run {
     pub async fn send(
         &self,
-        Batch { name, tenant, mut ids }: Batch,
+        Corpus { name, tenant, mut ids }: Corpus,
         meter: &Meter,
     ) -> Result<Summary> {
         let (start, mut summary) = (Instant::now(), Summary { name, ..Summary::default() });
         let (Service { quota, bytes, .. }, first_retry) = (&self.service, self.first_retry);
         let input = |id| Input { id, text: tenants::text(id), was_sent: Arc::default() };
+        let in_flight = Cell::new(0);
 
         // A window that waits for one limit reserves those that it named before. So the rates come
         // first, and a tenant at its own limit keeps no bytes from the others.
         let window = stream::iter(ids.by_ref().map(input))
-            .schedule(|input| self.call(input))
+            .schedule_batches(self.batch_texts, |batch| self.call(batch, &in_flight))
+            .limit_batch(self.batch_tokens, |input| quota::estimate(&input.text))
             .limit_shared(&quota.requests)
-            .limit_weighted(&quota.tokens, |input| quota::tokens(&input.text))
+            .limit_weighted(&quota.tokens, |batch| {
+                batch.iter().map(|input| quota::estimate(&input.text)).sum()
+            })
             .limit_shared(&tenant)
-            .limit_weighted(bytes, |input| input.text.len())
+            .limit_weighted(bytes, |batch| batch.iter().map(|input| input.text.len()).sum())
             .buffer_completed(SLOTS)
+            // A call that failed may have been counted, so it keeps its estimate.
+            .settle(&quota.tokens, |answer| answer.result.as_ref().ok()?.tokens_used)
             // Unlike a loop inside the job, this charges every try to the quota.
             .retry_when(move |answer, tries| back_off(answer, tries, first_retry));
         let window = window.monitor(&meter.monitor).drain_on(self.drain.clone()).outcomes();
@@ -79,23 +92,24 @@ impl Run {
 
         while let Some(outcome) = window.next().await {
             match outcome {
-                Outcome::Finished { output: Ok((id, vector)), .. } => {
-                    summary.succeeded += 1;
+                Outcome::Finished { output: Answer { ids, result: Ok(embedded) }, .. } => {
+                    summary.succeeded += ids.len() as u64;
                     // Calls that stood still during a slow write would keep every tenant's bytes.
-                    window.alongside(self.save(id, &vector)).await?;
+                    window.alongside(self.save(&ids, &embedded.vectors)).await?;
                 }
-                Outcome::Finished { output: Err(error), .. } => {
+                Outcome::Finished { output: Answer { ids, result: Err(error) }, .. } => {
                     summary.refused += u64::from(is_refusal(&error));
-                    summary.failed += 1;
+                    summary.failed += ids.len() as u64;
                     summary.last_failure = Some(error);
                 }
-                Outcome::Cancelled { .. } => summary.cancelled += 1,
+                // The outcome does not say how large its batch was.
+                Outcome::Cancelled { .. } => summary.cancelled = in_flight.get() as u64,
                 Outcome::Interrupted(_) => {}
             }
         }
 
         let report = window.report();
-        for input in window.into_waiting() {
+        for input in window.into_waiting().into_iter().flatten() {
             // An input that still waited for its retry did start, and was refused.
             match input.was_sent.load(Relaxed) {
                 false => summary.never_started += 1,
@@ -108,21 +122,26 @@ impl Run {
         Ok(Summary { peak_running: report.peak_running, took: start.elapsed(), ..summary })
     }
 
-    async fn call(&self, Input { id, text, was_sent }: Input) -> Answer {
-        was_sent.store(true, Relaxed);
-        Ok((id, self.service.embed(&text).await?))
+    /// The inputs of a call that is cancelled stay in the count of `in_flight`.
+    async fn call(&self, batch: Vec<Input>, in_flight: &Cell<usize>) -> Answer {
+        batch.iter().for_each(|input| input.was_sent.store(true, Relaxed));
+        let (ids, texts): (_, Vec<_>) = batch.iter().map(|input| (input.id, &*input.text)).unzip();
+        in_flight.set(in_flight.get() + batch.len());
+        let result = self.service.embed(&texts).await;
+        in_flight.set(in_flight.get() - batch.len());
+        Answer { ids, result }
     }
 
-    async fn save(&self, id: u64, vector: &str) -> Result<()> {
-        let line = format!("{id} {vector}\n");
+    async fn save(&self, ids: &[u64], vectors: &[String]) -> Result<()> {
+        let lines = String::from_iter(ids.iter().zip(vectors).map(|(id, v)| format!("{id} {v}\n")));
         let mut results = self.results.lock().await;
-        results.write_all(line.as_bytes()).await.context("cannot write the results")
+        results.write_all(lines.as_bytes()).await.context("cannot write the results")
     }
 }
 
 /// The wait before the next try, if there is one. `Retry-After` is no part of it: that has paused
-/// the quota, which holds up this input along with all the others.
+/// the quota, which holds up this batch along with all the others.
 fn back_off(answer: &Answer, tries: u32, first: Duration) -> Option<Duration> {
-    let is_wanted = answer.as_ref().is_err_and(is_refusal) && tries <= MOST_RETRIES;
+    let is_wanted = answer.result.as_ref().is_err_and(is_refusal) && tries <= MOST_RETRIES;
     is_wanted.then(|| first * 2_u32.pow(tries - 1))
 }

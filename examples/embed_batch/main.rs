@@ -1,9 +1,10 @@
-//! Several tenants send batches to one slow service that limits its callers. Together they keep its
-//! quotas of requests and of tokens, and pause when `Retry-After` says so. They also share a limit
-//! on the bytes in flight, which each wave of refusals halves, and each has a limit on its own calls.
-//! An input that is refused, with a 429 or a 503, is sent again later, and a huge batch does not
-//! starve a small one. The limits are in `batch.rs`. Each batch shows which one it waits for, and at
-//! the end where its time went.
+//! Several tenants send their texts to one slow service, in batches of up to 8 texts and 300 tokens.
+//! Together they keep its quotas of requests and of tokens, and pause when `Retry-After` says so.
+//! Tokens are charged by an estimate, which the answer corrects. The tenants also share a limit on
+//! the bytes in flight, which each wave of refusals halves, and each has a limit on its own calls.
+//! A batch that is refused, with a 429 or a 503, is sent again later, and a huge corpus does not
+//! starve a small one. The limits are in `batch.rs`. Each corpus shows which one it waits for, and
+//! at the end where its time went.
 //!
 //! A call follows a 307 or a 308. Any other redirect fails it, and so does a web page for an answer.
 //!
@@ -16,10 +17,13 @@
 //! cargo run --example embed_batch -- PATH    # keeps them, one to a line
 //! ```
 //!
-//! It starts its own service unless `EMBED_URL` names one, whose results it cannot check.
+//! It starts its own service unless `EMBED_URL` names one, whose results it cannot check. A call
+//! posts one text to a line. The answer has one vector to a line, and may have a `Tokens-Used`
+//! header. A service at `EMBED_URL` gets one text at a time, unless `EMBED_BATCH_TEXTS` allows more.
+//!
 //! `EMBED_REQUESTS`, `EMBED_TOKENS` and `EMBED_PERIOD_MS` override the numbers in `quota.rs`, and
-//! `EMBED_CALLS`, `EMBED_FIRST_LIMIT`, `EMBED_TIMEOUT_MS`, `EMBED_RETRY_MS` and `EMBED_DEADLINE_MS`
-//! those below. The exit is non-zero if a batch was cut short.
+//! `EMBED_CALLS` (the number of texts), `EMBED_BATCH_TOKENS`, `EMBED_FIRST_LIMIT`, `EMBED_TIMEOUT_MS`,
+//! `EMBED_RETRY_MS` and `EMBED_DEADLINE_MS` those below. The exit is non-zero if a corpus was cut short.
 
 mod audit;
 mod batch;
@@ -55,7 +59,7 @@ use service::Service;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
     let millis = |name, default| settings::number(name, default).map(Duration::from_millis);
-    let calls = settings::number("EMBED_CALLS", 3_000)?;
+    let texts = settings::number("EMBED_CALLS", 3_000)?;
     let first_limit = settings::number("EMBED_FIRST_LIMIT", 8_192)?.try_into()?;
     let timeout = millis("EMBED_TIMEOUT_MS", 500)?;
     let first_retry = millis("EMBED_RETRY_MS", 100)?;
@@ -65,6 +69,9 @@ async fn main() -> Result<ExitCode> {
         Some(url) => (Client::builder(), url.to_string_lossy().into_owned(), false),
         None => (loopback::client(), loopback::serve(server::app(quota.period)).await?, true),
     };
+    let batch_texts = quota::positive("EMBED_BATCH_TEXTS", if is_demo { 8 } else { 1 })?;
+    // A batch must not outgrow the quota that it waits for.
+    let batch_tokens = quota::positive("EMBED_BATCH_TOKENS", 300)?.min(quota.tokens.capacity());
     let client = client.timeout(timeout).redirect(redirect::same_request_only()).build()?;
     let service = Service::new(client, &url, quota, first_limit)?;
 
@@ -79,6 +86,8 @@ async fn main() -> Result<ExitCode> {
     let progress = Progress::default();
     let run = Run {
         service,
+        batch_texts,
+        batch_tokens,
         first_retry,
         deadline,
         // A window polls its signals before its first job, so no call precedes the Ctrl-C handler.
@@ -86,19 +95,19 @@ async fn main() -> Result<ExitCode> {
         cancel: second_ctrl_c().boxed().shared(),
         results: Mutex::new(BufWriter::new(results.into())),
     };
-    let batches = tenants::batches(calls);
-    let meters = batches.each_ref().map(|batch| {
-        let inputs = batch.ids.end - batch.ids.start;
-        progress.meter(batch.name, batch::WAITS_FOR, move |_| inputs)
+    let corpora = tenants::corpora(texts);
+    let meters = corpora.each_ref().map(|corpus| {
+        let inputs = corpus.ids.end - corpus.ids.start;
+        progress.meter(corpus.name, batch::WAITS_FOR, move |_| inputs)
     });
-    let sent = batches.into_iter().zip(&meters).map(|(batch, meter)| run.send(batch, meter));
+    let sent = corpora.into_iter().zip(&meters).map(|(corpus, meter)| run.send(corpus, meter));
     let summaries = future::try_join_all(sent).await;
     meters.iter().for_each(Meter::finish);
     let summaries = summaries?;
     run.results.into_inner().flush().await.context("cannot write the results")?;
 
     println!("{}", progress::account(&meters));
-    println!("input={calls} last limit={}", run.service.bytes.capacity());
+    println!("input={texts} last limit={}", run.service.bytes.capacity());
     summary::print(&summaries);
     let pauses = run.service.quota.audit.lock().unwrap().check()?;
     println!("pauses={pauses}; no call started during one, or over a quota");
@@ -107,7 +116,7 @@ async fn main() -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     if is_checked {
-        let vectors = summary::check(&summaries, calls, &fs::read_to_string(path)?)?;
+        let vectors = summary::check(&summaries, texts, &fs::read_to_string(path)?)?;
         println!("verified {vectors} vectors, and that the counts add up");
     }
     Ok(ExitCode::SUCCESS)

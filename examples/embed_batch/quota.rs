@@ -19,14 +19,9 @@ impl Quota {
     /// The defaults are a little under the quota of the demo's service. It counts a call when that
     /// arrives, which can be in the period after the one in which it started.
     pub fn from_settings() -> Result<Self> {
-        let positive = |name, default| {
-            let number = settings::number(name, default)?;
-            ensure!(number > 0, "{name} must be at least 1");
-            Ok(number)
-        };
-        let requests = positive("EMBED_REQUESTS", 230)?.try_into()?;
-        let tokens = positive("EMBED_TOKENS", 9_000)?.try_into()?;
-        let period = Duration::from_millis(positive("EMBED_PERIOD_MS", 250)?);
+        let requests = positive("EMBED_REQUESTS", 230)?;
+        let tokens = positive("EMBED_TOKENS", 9_000)?;
+        let period = Duration::from_millis(positive("EMBED_PERIOD_MS", 250)? as u64);
         Ok(Self {
             requests: SharedLimit::rate(requests, period),
             tokens: SharedLimit::rate(tokens, period),
@@ -43,7 +38,14 @@ impl Quota {
     }
 }
 
-/// Here a token is a word.
-pub fn tokens(text: &str) -> usize {
+/// A setting that cannot be 0.
+pub fn positive(name: &str, default: u64) -> Result<usize> {
+    let number = settings::number(name, default)?;
+    ensure!(number > 0, "{name} must be at least 1");
+    Ok(number.try_into()?)
+}
+
+/// The tokens that a text is charged before the service has counted them: one for each word.
+pub fn estimate(text: &str) -> usize {
     text.split(' ').count()
 }

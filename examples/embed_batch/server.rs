@@ -10,14 +10,15 @@ use axum::{Router, extract::State, routing::post};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use crate::quota;
+use crate::service::TOKENS_USED;
 
 /// The bytes of text that it works on at once. Its callers are not told.
 const CAPACITY: usize = 4_096;
 const REQUESTS: usize = 250;
 const TOKENS: usize = 11_000;
+const BYTES_PER_TOKEN: usize = 8;
 /// At this call, another program with the same key uses up what is left of the period's quota.
-const RIVAL_AT: u64 = 300;
+const RIVAL_AT: u64 = 100;
 
 struct Server {
     room: Semaphore,
@@ -42,17 +43,19 @@ pub fn vector(text: &str) -> String {
     format!("{:?}", &Sha256::digest(text)[..8])
 }
 
-async fn embed(State(server): State<Arc<Server>>, text: String) -> Response {
-    if let Err(wait) = server.usage.lock().unwrap().charge(quota::tokens(&text)) {
+async fn embed(State(server): State<Arc<Server>>, texts: String) -> Response {
+    let tokens = texts.len().div_ceil(BYTES_PER_TOKEN);
+    if let Err(wait) = server.usage.lock().unwrap().charge(tokens) {
         let seconds = wait.as_secs_f64().to_string();
         return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, seconds)]).into_response();
     }
-    let Ok(_room) = server.room.try_acquire_many(text.len().try_into().unwrap_or(u32::MAX)) else {
+    let Ok(_room) = server.room.try_acquire_many(texts.len().try_into().unwrap_or(u32::MAX)) else {
         return StatusCode::TOO_MANY_REQUESTS.into_response();
     };
     // A long tail: half of the calls take about 1 ms, and one in a thousand 600 ms.
     tokio::time::sleep(Duration::from_micros(600_000 / fastrand::u64(1..=1_000))).await;
-    vector(&text).into_response()
+    let vectors = Vec::from_iter(texts.lines().map(vector));
+    ([(TOKENS_USED, tokens.to_string())], vectors.join("\n")).into_response()
 }
 
 impl Usage {

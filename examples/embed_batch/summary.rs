@@ -1,4 +1,4 @@
-//! What became of each batch's inputs, and the demo's check of it.
+//! What became of the inputs of each corpus, and the demo's check of it.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -29,28 +29,28 @@ impl Summary {
     }
 }
 
-pub fn print(batches: &[Summary]) {
-    for batch @ Summary { name, succeeded, took, peak_running, .. } in batches {
-        let inputs = batch.inputs();
+pub fn print(summaries: &[Summary]) {
+    for summary @ Summary { name, succeeded, took, peak_running, .. } in summaries {
+        let inputs = summary.inputs();
         println!("{name}: {succeeded} of {inputs} in {took:.2?}, peak running={peak_running}");
-        if let Some(error) = &batch.last_failure {
+        if let Some(error) = &summary.last_failure {
             println!("  last failure: {error:#}");
         }
     }
-    println!("refused={}", total(batches, |batch| batch.refused));
+    println!("refused={}", total(summaries, |summary| summary.refused));
     println!(
         "succeeded={} failed={} cancelled={} never started={}",
-        total(batches, |batch| batch.succeeded),
-        total(batches, |batch| batch.failed),
-        total(batches, |batch| batch.cancelled),
-        total(batches, |batch| batch.never_started),
+        total(summaries, |summary| summary.succeeded),
+        total(summaries, |summary| summary.failed),
+        total(summaries, |summary| summary.cancelled),
+        total(summaries, |summary| summary.never_started),
     );
 }
 
 /// Checks the counts, and each line of `results` against the demo's service. Counts the lines.
-pub fn check(batches: &[Summary], calls: u64, results: &str) -> Result<u64> {
-    let counted = total(batches, Summary::inputs);
-    ensure!(counted == calls, "{counted} of {calls} inputs are accounted for");
+pub fn check(summaries: &[Summary], inputs: u64, results: &str) -> Result<u64> {
+    let counted = total(summaries, Summary::inputs);
+    ensure!(counted == inputs, "{counted} of {inputs} inputs are accounted for");
 
     let mut ids = HashSet::new();
     for line in results.lines() {
@@ -59,11 +59,11 @@ pub fn check(batches: &[Summary], calls: u64, results: &str) -> Result<u64> {
         ensure!(vector == server::vector(&tenants::text(id)), "text {id} has the wrong vector");
         ensure!(ids.insert(id), "text {id} was saved twice");
     }
-    let (saved, succeeded) = (ids.len() as u64, total(batches, |batch| batch.succeeded));
+    let (saved, succeeded) = (ids.len() as u64, total(summaries, |summary| summary.succeeded));
     ensure!(saved == succeeded, "{saved} of {succeeded} vectors were saved");
     Ok(saved)
 }
 
-fn total(batches: &[Summary], count: fn(&Summary) -> u64) -> u64 {
-    batches.iter().map(count).sum()
+fn total(summaries: &[Summary], count: fn(&Summary) -> u64) -> u64 {
+    summaries.iter().map(count).sum()
 }

@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use futures_inflight::SharedLimit;
 
-pub struct Batch {
+pub struct Corpus {
     pub name: &'static str,
-    /// The calls in flight, for all batches of this tenant together.
+    /// The calls in flight, for all corpora of this tenant together.
     pub tenant: SharedLimit,
     pub ids: Range<u64>,
 }
 
-/// Splits `calls` texts very unevenly. The smallest batch comes last, where a queue would starve it.
-pub fn batches(calls: u64) -> [Batch; 4] {
+/// Splits `texts` very unevenly. The smallest corpus comes last, where a queue would starve it.
+pub fn corpora(texts: u64) -> [Corpus; 4] {
     let [archive, search, chat] = [8, 6, 2].map(SharedLimit::new);
-    let at = |percent: u128| (u128::from(calls) * percent / 100) as u64;
+    let at = |percent: u128| (u128::from(texts) * percent / 100) as u64;
     [
-        Batch { name: "archive/mail", tenant: archive.clone(), ids: 0..at(45) },
-        Batch { name: "archive/wiki", tenant: archive, ids: at(45)..at(65) },
-        Batch { name: "search", tenant: search, ids: at(65)..at(96) },
-        Batch { name: "chat", tenant: chat, ids: at(96)..calls },
+        Corpus { name: "archive/mail", tenant: archive.clone(), ids: 0..at(45) },
+        Corpus { name: "archive/wiki", tenant: archive, ids: at(45)..at(65) },
+        Corpus { name: "search", tenant: search, ids: at(65)..at(96) },
+        Corpus { name: "chat", tenant: chat, ids: at(96)..texts },
     ]
 }
 

@@ -1,5 +1,6 @@
 mod answers;
 mod audit;
+mod batches;
 mod mock;
 mod quota;
 
@@ -195,6 +196,8 @@ async fn bad_settings_are_refused_before_any_call() {
         ("EMBED_FIRST_LIMIT", "0", "the first limit must be from 1"),
         ("EMBED_RETRY_MS", "soon", "EMBED_RETRY_MS must be a whole number"),
         ("EMBED_PERIOD_MS", "0", "EMBED_PERIOD_MS must be at least 1"),
+        ("EMBED_BATCH_TEXTS", "0", "EMBED_BATCH_TEXTS must be at least 1"),
+        ("EMBED_BATCH_TOKENS", "0", "EMBED_BATCH_TOKENS must be at least 1"),
         ("EMBED_URL", "nowhere", "is not an HTTP URL"),
     ] {
         let exit = run(service.batch().env(name, value).env("RUST_BACKTRACE", "0")).await;

@@ -39,3 +39,14 @@ fn start_during_the_longest_pause_is_caught() {
         assert_eq!(audit.check().is_ok(), passes);
     }
 }
+
+#[test]
+fn only_the_tokens_that_a_call_did_not_use_are_free_again() {
+    for (used, passes) in [(40, true), (41, false)] {
+        let (mut audit, now) = (Audit::new(9, 100, Duration::from_secs(1)), Instant::now());
+        let calls = [1, 90, 10].map(|tokens| audit.started(now, tokens));
+        audit.settled(calls[1], used);
+        audit.started(now, 50);
+        assert_eq!(audit.check().is_ok(), passes);
+    }
+}
