@@ -2,7 +2,6 @@
 
 #![cfg(feature = "tokio")]
 
-#[expect(dead_code, reason = "here the examples are the clients")]
 #[path = "../../examples/support/loopback.rs"]
 mod loopback;
 #[cfg(unix)]
@@ -16,6 +15,7 @@ mod download;
 #[cfg(unix)]
 mod embed_batch;
 mod first_success;
+mod gateway;
 #[cfg(unix)]
 mod hash_files;
 mod keyed_consumer;
