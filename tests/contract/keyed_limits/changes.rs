@@ -139,3 +139,24 @@ async fn a_retry_is_charged_to_its_key_again_and_other_keys_pass_it() {
     assert_eq!(clock.starts(), [(0, 0), (10, 10), (0, 100), (0, 200)]);
     assert_eq!(common.in_use(), 4);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_fits_does_not_wait_for_the_heavier_item_that_its_key_stood_in_line_for() {
+    let (limits, clock) = (rates(5), Timeline::new(10).fails(2, 1));
+    let schedule = keyed(&clock, [2, 5]).limit_weighted_per_key(&limits, ones);
+    clock.run(schedule.buffer_completed(2).retry_when(again(20))).await;
+    assert_eq!(clock.starts(), [(2, 0), (2, 30), (5, 130)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_loses_its_seniority_with_its_last_item() {
+    let ((limits, held, clock), task) = (partly_taken(), Task::new());
+    let mut window = keyed(&clock, [5]).limit_weighted_per_key(&limits, ones).buffer_completed(1);
+    task.idle(&mut window);
+    let mut other = Waiter::in_line(&limits.get(&0), 5);
+    window.take_waiting(|_| true);
+    window.push(4);
+    task.idle(&mut window);
+    drop(held);
+    assert!(other.poll().is_some());
+}

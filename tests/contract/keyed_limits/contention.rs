@@ -129,3 +129,15 @@ async fn keys_that_are_given_clones_of_one_limit_take_turns_under_it() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn in_a_common_line_a_window_with_many_keys_is_one_waiter() {
+    let (limits, common, clock) = (each(1), SharedLimit::new(1), Timeline::new(10));
+    let run = |items| {
+        let schedule = keyed(&clock, items).limit_shared(&common).limit_shared_per_key(&limits);
+        clock.run(schedule.buffer_completed(9))
+    };
+    join(run(vec![0, 10, 20, 30]), run(vec![40, 50])).await;
+    let order = Vec::from_iter(clock.starts().into_iter().map(|start| start.0));
+    assert_eq!(order, [0, 10, 40, 20, 50, 30]);
+}

@@ -3,6 +3,7 @@
 mod changes;
 mod contention;
 mod endings;
+mod not_next;
 mod passing_up;
 mod scale;
 mod starts;
