@@ -146,6 +146,17 @@ fn a_settle_races_with_one_that_joins_the_line_and_with_a_release() {
     });
 }
 
+#[test]
+fn two_threads_that_bring_a_key_at_once_get_the_same_limit() {
+    loom::model(|| {
+        let limits = KeyedLimit::new(|_: &u8| SharedLimit::new(1));
+        let theirs = limits.clone();
+        let other = thread::spawn(move || theirs.get(&0));
+        let own = limits.get(&0);
+        assert_eq!(other.join().unwrap().id(), own.id());
+    });
+}
+
 const KEYS_TO_SWEEP: usize = 64;
 
 /// Key 0 is as good as new, and the next new key looks for those to forget.
@@ -168,7 +179,7 @@ fn forgetting_races_with_two_gets_that_must_find_the_same_limit() {
         let (sweeper, other) = (get(KEYS_TO_SWEEP), get(0));
         let own = limits.get(&0);
         sweeper.join().unwrap();
-        assert!(!format!("{limits:?}").contains("65"), "nothing has been forgotten");
+        assert!(format!("{limits:?}").contains("keys: 2,"), "the others are forgotten");
         assert_eq!([other.join().unwrap().id(), limits.get(&0).id()], [own.id(); 2]);
     });
 }

@@ -234,11 +234,13 @@ fn wakes_race_with_the_drop_of_the_window_and_keep_nothing_alive() {
 }
 
 #[test]
-fn wakes_of_the_bottom_slot_and_another_race_with_the_taking_of_the_queue() {
-    model(2, |window| {
-        window.slots[0].wake_by_ref();
-        (0..2).for_each(|slot| window.start(slot));
-    });
+fn a_wake_races_with_the_taking_of_a_queue_whose_bottom_slot_is_linked_too() {
+    fn start_over_two_wakes(window: &mut Window, slot: usize) {
+        (0..2).for_each(|_| window.slots[0].wake_by_ref());
+        window.start(slot);
+    }
+    model(2, |window| start_over_two_wakes(window, 0));
+    model(2, |window| start_over_two_wakes(window, 1));
 }
 
 #[test]
