@@ -22,6 +22,7 @@ mod keyed_limits;
 mod keys;
 mod memory;
 mod memory_limit;
+mod merging;
 #[cfg(feature = "tokio")]
 mod monitors;
 mod nesting;
@@ -61,3 +62,4 @@ mod types;
 mod urgent;
 mod wakers;
 mod window;
+mod withdrawing;
