@@ -73,6 +73,24 @@ pub async fn schedule_shared() {
     check(items().schedule(at_once).limit_shared(&limit).buffer_completed(n())).await;
 }
 
+pub async fn schedule_weighted() {
+    let limit = SharedLimit::new(100 * N);
+    let weighed = items().schedule(at_once).limit_weighted(&limit, |item| *item as usize % 100);
+    check(weighed.limit_memory(100 * N, |_| 1).buffer_completed(n())).await;
+}
+
+/// All items wait before the first starts.
+pub async fn schedule_waiting() {
+    let keyed = stream::empty().schedule(yields_once).limit_per_key(1, |item| item % 100);
+    let mut window = keyed.limit_shared(&SharedLimit::new(N)).buffer_completed(n());
+    window.extend(0..JOBS);
+    check(window).await;
+}
+
+pub async fn schedule_retries() {
+    check(items().schedule(at_once).buffer_completed(n()).retry_when(|_, _| None)).await;
+}
+
 /// The rate never binds.
 pub async fn schedule_rate() {
     let rate = SharedLimit::rate(1_000_000_000, Duration::from_secs(1));

@@ -38,11 +38,8 @@ where
     fn start_jobs(&mut self, cx: &mut Context<'_>, mut plan: Plan) -> bool {
         loop {
             let is_full = !self.has_room();
-            if is_full {
-                self.source.tell(|source| source.leave_lines());
-                if !self.source.is_live() || self.source.ask(St::reads_when_full) != Some(true) {
-                    return true;
-                }
+            if is_full && !(St::HOLDS_ITEMS && self.leave_lines_and_read_on()) {
+                return true;
             }
             if !plan.starts.spend() {
                 return !self.source.is_live();
@@ -59,6 +56,15 @@ where
             }
             self.poll_signals_before_start(cx);
         }
+    }
+
+    /// The window cannot start a job. Returns whether its source is to be asked all the same.
+    #[inline]
+    fn leave_lines_and_read_on(&mut self) -> bool {
+        let reads = self
+            .source
+            .tell(|mut source| (source.as_mut().leave_lines(), source.reads_when_full()).1);
+        reads == Some(true) && self.source.is_live()
     }
 
     #[inline]

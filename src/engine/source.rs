@@ -42,7 +42,7 @@ pub(crate) trait SourceHooks {
     /// Lives for as long as a turn.
     type InTurn: Default;
 
-    /// A source that holds no items is live until it ends, and need not say.
+    /// A source that has held no items is live until it ends, and need not say.
     fn state(&self) -> Option<SourceState> {
         None
     }

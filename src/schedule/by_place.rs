@@ -29,7 +29,9 @@ impl<T: Copy> ByPlace<T> {
         if index < self.values.len() {
             self.values[index] = Some(value);
         } else {
-            self.values.resize(index, None);
+            while self.values.len() < index {
+                self.values.push_back(None);
+            }
             self.values.push_back(Some(value));
         }
     }

@@ -51,6 +51,7 @@ impl Clones {
     }
 
     /// Keeps the clone of a job that has finished, or gives it back to be dropped.
+    #[inline]
     pub(super) fn keep_until_handover(&mut self, entry: Entry, place: u64) -> Option<Id> {
         let Some(rest) = &mut self.rest else { return Some(entry.item) };
         rest.unseen.insert(place, entry);

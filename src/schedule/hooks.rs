@@ -15,6 +15,9 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
 
     #[inline]
     fn state(&self) -> Option<SourceState> {
+        if self.policy.is_bare && self.source.is_some() {
+            return None;
+        }
         let waiting = self.policy.waiting.len();
         let supply = match &self.policy.gaps {
             Some(gaps) if gaps.wants_any() => Supply::Live,

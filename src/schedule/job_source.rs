@@ -23,27 +23,23 @@ where
     #[inline]
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
         let this = self.as_mut().project();
-        match this.policy.first_step(&room, this.source.is_some(), this.items) {
-            Step::Again => return Offer::Again,
-            Step::Admit => {}
-            Step::Read => {
-                if let Some(offer) = self.as_mut().read(cx, &room) {
-                    return offer;
-                }
-            }
+        if !this.policy.is_bare {
+            return self.offer_by_policy(cx, &{ room });
         }
-        let this = self.as_mut().project();
-        if this.policy.is_bare || room.is_full {
+        if this.policy.read_if_allowed(&room) != Step::Read {
             return Offer::Nothing;
         }
-        match this.policy.admit(&room, cx.waker(), this.items) {
-            Admitted::Item { id, position } => {
-                let item = this.items.take_to_start(id);
+        match self.as_mut().pull(cx) {
+            Poll::Ready(Some(Ok(item))) => {
+                let position = self.as_mut().policy().admit_freely();
                 self.make_job(position, item)
             }
-            Admitted::Withdrawn { position } => Offer::Withdrawn { position },
-            Admitted::Again => Offer::Again,
-            Admitted::Nothing => Offer::Nothing,
+            Poll::Ready(Some(Err(job))) => {
+                Offer::Job { position: self.policy().admit_freely(), job }
+            }
+            Poll::Ready(None) => Offer::Again,
+            Poll::Pending if St::HAS_STAGES && self.fill(cx) == Filled::Ready => Offer::Again,
+            Poll::Pending => Offer::Nothing,
         }
     }
 
@@ -79,33 +75,53 @@ where
 }
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
-    /// Asks the source. Gives `None` if it is now for the policy to start the next item, or to wait.
     #[inline]
-    fn read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: &Room) -> Option<Offer<Fut>>
+    fn offer_by_policy(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: &Room) -> Offer<Fut>
     where
         St: ItemSource,
         Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
     {
-        for read in 1..=MERGES_AT_ONCE {
+        let this = self.as_mut().project();
+        let mut step = this.policy.first_step(room, this.source.is_some(), this.items);
+        let mut read = 0;
+        while step == Step::Read {
+            read += 1;
             let item = match self.as_mut().pull(cx) {
                 Poll::Ready(Some(Ok(item))) => item,
-                Poll::Ready(Some(Err(job))) => return Some(self.fail(job, room)),
-                Poll::Ready(None) => return Some(Offer::Read(read)),
-                Poll::Pending if read > 1 => return Some(Offer::Read(read)),
-                Poll::Pending => return self.find_more(cx),
+                Poll::Ready(Some(Err(job))) => return self.fail(job, room),
+                Poll::Pending if read == 1 => match self.as_mut().find_more(cx) {
+                    Some(offer) => return offer,
+                    None => break,
+                },
+                Poll::Ready(None) | Poll::Pending => return Offer::Read(read),
             };
             let this = self.as_mut().project();
-            if this.policy.is_bare {
-                let position = this.policy.admit_freely();
-                return Some(self.make_job(position, item));
+            if this.policy.tries_arrivals_at_once() {
+                return match this.items.start_or_keep(item, this.policy, room, cx.waker()) {
+                    Ok((position, item)) => self.make_job(position, item),
+                    Err(Admitted::Nothing) => Offer::Nothing,
+                    Err(_) => Offer::Again,
+                };
             }
             let is_absorbed = this.items.arrive(item, this.policy);
-            if !(this.policy.count_read() && is_absorbed) {
-                let is_next = !this.policy.reads_first() && this.policy.waiting.has_first();
-                return (!is_next).then_some(Offer::Read(read));
-            }
+            step = this.policy.step_after_read(is_absorbed && read < MERGES_AT_ONCE);
         }
-        Some(Offer::Read(MERGES_AT_ONCE))
+        if step == Step::Again {
+            return Offer::Read(read.max(1));
+        }
+        if room.is_full {
+            return Offer::Nothing;
+        }
+        let this = self.as_mut().project();
+        match this.policy.admit(room, cx.waker(), this.items) {
+            Admitted::Item { id, position } => {
+                let item = this.items.take_to_start(id);
+                self.make_job(position, item)
+            }
+            Admitted::Withdrawn { position } => Offer::Withdrawn { position },
+            Admitted::Again => Offer::Again,
+            Admitted::Nothing => Offer::Nothing,
+        }
     }
 
     /// The source has returned `Pending`, but may have more all the same.

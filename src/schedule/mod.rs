@@ -12,13 +12,10 @@ mod item_form;
 mod item_source;
 mod items;
 mod job_source;
-mod key_table;
 mod limits;
-mod merge;
 mod open_items;
 mod policy;
 mod stages;
-mod store;
 mod waiting;
 
 use std::fmt;

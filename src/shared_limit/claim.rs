@@ -33,11 +33,7 @@ impl Claim {
 
     #[inline(never)]
     fn try_take_from_rate(&mut self) -> bool {
-        let (mut line, rank) = (self.limit.line.lock(), super::Rank::new(None, self.weight, false));
-        let may_take = line.is_empty() && line.check(rank, self.weight, false).is_ok();
-        if may_take {
-            self.receipt = line.take(self.weight);
-        }
-        may_take
+        self.receipt = self.limit.line.lock().take_from_idle_rate(self.weight);
+        self.receipt.is_some()
     }
 }

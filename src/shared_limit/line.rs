@@ -115,6 +115,18 @@ impl Line {
         }
     }
 
+    /// Takes from a rate that nobody waits for, if it has room. That needs no rank.
+    #[inline]
+    pub(super) fn take_from_idle_rate(&mut self, weight: usize) -> Option<Receipt> {
+        let is_open = self.is_empty() && self.capacity > 0;
+        let timing = self.timing.as_mut().filter(|_| is_open)?;
+        timing.tick();
+        if timing.time_of(weight as u128, self.capacity).is_some() {
+            return None;
+        }
+        timing.take(weight, self.capacity)
+    }
+
     /// The start that has just been made before others, if others still wait. Follows a check.
     #[inline]
     pub(super) fn contested(&self, stands: bool) -> Option<(Instant, Task)> {

@@ -45,12 +45,22 @@ fn below<T: Default>(action: impl FnOnce(&mut Vec<Frame>) -> T) -> T {
     BELOW.try_with(|stack| action(&mut stack.borrow_mut())).unwrap_or_default()
 }
 
+#[inline(never)]
+fn push(frame: Frame) {
+    below(|stack| stack.push(frame));
+}
+
+#[inline(never)]
+fn pop(frames: usize) {
+    below(|stack| stack.truncate(stack.len() - frames));
+}
+
 impl Inside {
     #[inline]
     fn new(limit: usize, role: Role) -> Self {
         let outer = TOP.replace(Some(Frame { limit, role }));
         if let Some(frame) = outer {
-            below(|stack| stack.push(frame));
+            push(frame);
         }
         Self { outer: Some(outer), added: outer.is_some().into() }
     }
@@ -62,7 +72,7 @@ impl Drop for Inside {
         if let Some(outer) = self.outer {
             TOP.set(outer);
             if self.added > 0 {
-                below(|stack| stack.truncate(stack.len() - self.added));
+                pop(self.added);
             }
         }
     }
@@ -99,16 +109,21 @@ pub(crate) fn enter_turn(claims: &[Claim]) -> Inside {
     claims.first().map_or_else(Inside::default, |first| enter_under(first, claims))
 }
 
+#[inline]
 fn enter_under(first: &Claim, claims: &[Claim]) -> Inside {
-    let others = &claims[1..];
     check(claims);
     let mut inside = Inside::new(first.limit.id(), Role::Jobs);
-    if !others.is_empty() {
-        let frame = |claim: &Claim| Frame { limit: claim.limit.id(), role: Role::SameWindow };
-        below(|stack| stack.extend(others.iter().map(frame)));
-        inside.added += others.len();
+    if claims.len() > 1 {
+        add_frames(&claims[1..]);
+        inside.added += claims.len() - 1;
     }
     inside
+}
+
+#[inline(never)]
+fn add_frames(others: &[Claim]) {
+    let frame = |claim: &Claim| Frame { limit: claim.limit.id(), role: Role::SameWindow };
+    below(|stack| stack.extend(others.iter().map(frame)));
 }
 
 #[inline]

@@ -183,10 +183,15 @@ impl Place {
     pub(crate) fn step_aside(&mut self, claims: &[Claim]) -> bool {
         let stood = self.lines > 0;
         if stood {
-            self.alarm.clear();
-            self.leave_after(claims, 0);
+            self.leave_all(claims);
         }
         stood
+    }
+
+    #[inline(never)]
+    fn leave_all(&mut self, claims: &[Claim]) {
+        self.alarm.clear();
+        self.leave_after(claims, 0);
     }
 
     /// Leaves every line, as if it had never waited.

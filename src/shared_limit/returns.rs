@@ -50,6 +50,18 @@ impl Returns {
     /// off until then too. Returns whether this comes back before other weight.
     #[inline]
     pub(super) fn add(&mut self, at: Instant, weight: usize, joins: Option<Instant>) -> bool {
+        match self.log.back_mut() {
+            Some(last) if Some(last.at) == joins => {
+                self.taken = self.taken.wrapping_add(weight as u128);
+                *last = Return { at, total: self.taken };
+                false
+            }
+            _ => self.add_anywhere(at, weight, joins),
+        }
+    }
+
+    #[inline(never)]
+    fn add_anywhere(&mut self, at: Instant, weight: usize, joins: Option<Instant>) -> bool {
         let overtakes = self.log.back().is_some_and(|last| last.at > at);
         let mut index = if overtakes { self.count_until(at) } else { self.log.len() };
         match self.log.get_mut(index.wrapping_sub(1)) {
@@ -84,10 +96,7 @@ impl Returns {
     /// Adds to the weight of one entry, by moving the totals on its shorter side.
     #[inline]
     fn change(&mut self, index: usize, by: u128) {
-        if index + 1 == self.log.len() {
-            self.taken = self.taken.wrapping_add(by);
-            self.log[index].total = self.taken;
-        } else if 2 * index < self.log.len() {
+        if 2 * index < self.log.len() {
             self.returned = self.returned.wrapping_sub(by);
             self.log.range_mut(..index).for_each(|it| it.total = it.total.wrapping_sub(by));
         } else {

@@ -23,7 +23,12 @@ impl Ranges {
 
     /// The same, but forgets all before that.
     #[inline]
-    pub(crate) fn pass(&mut self, mut position: u64) -> u64 {
+    pub(crate) fn pass(&mut self, position: u64) -> u64 {
+        if self.0.is_empty() { position } else { self.pass_ranges(position) }
+    }
+
+    #[inline(never)]
+    fn pass_ranges(&mut self, mut position: u64) -> u64 {
         while let Some(range) = self.0.first_entry().filter(|range| *range.key() <= position) {
             position = position.max(range.remove());
         }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 #[cfg(feature = "tokio")]
 use super::item_fn;
 use crate::Schedule;
-use crate::schedule::key_table::TableOf;
+use crate::schedule::items::key_table::TableOf;
 use crate::sync::Exclusive;
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
@@ -125,7 +125,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
              no limit, or use `SharedLimit::rate` for one pace over all items"
         );
         assert!(
-            self.items.gap_of.replace(item_fn(gap)).is_none(),
+            self.items.at_start.gap_of.replace(item_fn(gap)).is_none(),
             "`pace_per_key` is called twice, and a key has one pace: call it once, with the longer gap"
         );
         self.policy.options.has_gaps = true;

@@ -1,7 +1,7 @@
 //! The options for items that take in later arrivals.
 
 use crate::Schedule;
-use crate::schedule::merge::{Append, Coalesce, Count, Merge, Size, SumOf};
+use crate::schedule::items::merge::{Append, Coalesce, Count, Merge, Size, SumOf};
 use crate::sync::Exclusive;
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {

@@ -30,7 +30,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         column: Column,
         weight: impl FnMut(&Item) -> usize + Send + 'static,
     ) -> Self {
-        self.items.weighers.push((column, item_fn(weight)));
+        self.items.at_start.weighers.push((column, item_fn(weight)));
         self.policy.options.has_weights = true;
         self
     }

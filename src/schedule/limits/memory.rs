@@ -57,9 +57,13 @@ impl Memory {
         self.used -= weight as u128;
     }
 
+    #[inline]
     pub(super) fn finished(&mut self, place: u64, weight: usize) {
         self.outputs.insert(place, weight);
-        self.find_first_gap();
+        if place == self.first_gap {
+            self.add_at_hand(weight);
+            self.find_first_gap();
+        }
     }
 
     pub(super) fn withdrawn(&mut self, place: u64) {
@@ -67,13 +71,19 @@ impl Memory {
         self.find_first_gap();
     }
 
+    #[inline]
     fn find_first_gap(&mut self) {
         loop {
             self.first_gap = self.withdrawn.pass(self.first_gap);
             let Some(weight) = self.outputs.get(self.first_gap) else { return };
-            self.at_hand = (self.at_hand.0 + 1, self.at_hand.1 + weight as u128);
-            self.first_gap += 1;
+            self.add_at_hand(weight);
         }
+    }
+
+    #[inline]
+    fn add_at_hand(&mut self, weight: usize) {
+        self.at_hand = (self.at_hand.0 + 1, self.at_hand.1 + weight as u128);
+        self.first_gap += 1;
     }
 
     /// Outcomes that follow a gap come only once nothing can start, so they need not be counted.
@@ -90,6 +100,7 @@ impl Memory {
         }
     }
 
+    #[inline]
     fn free_at_hand(&mut self, weight: usize) {
         self.at_hand = (self.at_hand.0 - 1, self.at_hand.1 - weight as u128);
         self.give_back(weight);

@@ -25,7 +25,6 @@ pub(super) use self::weights::{Column, Weights};
 use super::by_slot::BySlot;
 use super::id::Id;
 use super::policy::AnyItems;
-use super::waiting::Entry;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
 use crate::shared_limit::{Claim, Receipts, Refused, Turn, WaitsFor};
@@ -46,6 +45,14 @@ pub(crate) struct Limits {
     held: BySlot<(Id, Option<Id>)>,
     /// The limits whose weights are settled, in the order of the window's closures for that.
     settled: Vec<Column>,
+}
+
+/// An item as its limits see it.
+#[derive(Clone, Copy)]
+pub(super) struct Weighed {
+    pub(super) position: u64,
+    pub(super) key: Option<Id>,
+    pub(super) row: Id,
 }
 
 /// Why the next item has taken nothing.
@@ -70,20 +77,20 @@ impl Limits {
     }
 
     /// Takes the weights in `row` from every limit, or from none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt(
         &mut self,
         attempt: Attempt,
-        (entry, row): (&Entry, Id),
+        Weighed { position, key, row }: Weighed,
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
     ) -> Result<(), Held> {
         let (shared, in_memory) = self.weights.row(row);
         if let Some(memory) = &self.memory {
-            memory.admit(entry.position, in_memory, room).map_err(Held::WithAll)?;
+            memory.admit(position, in_memory, room).map_err(Held::WithAll)?;
         }
-        let (verdict, waiter) = match self.of_keys.as_mut().zip(entry.key) {
+        let (verdict, waiter) = match self.of_keys.as_mut().zip(key) {
             Some((of_keys, key)) => {
                 if !of_keys.has_limits(key) {
                     of_keys.look_up(key, items.key(key), &self.common.claims);
@@ -104,11 +111,12 @@ impl Limits {
             if let Some(memory) = &mut self.memory {
                 memory.take(in_memory);
             }
-            self.held.set(room.slot, (row, entry.key));
+            self.held.set(room.slot, (row, key));
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn note_refusal(&mut self, Refused { index, waits_for }: Refused) -> Held {
         self.gives_way = waits_for == WaitsFor::Yield;
         match index.checked_sub(self.of_keys.as_ref().map_or(0, |of_keys| of_keys.len())) {

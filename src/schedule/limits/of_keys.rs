@@ -84,6 +84,7 @@ impl KeyLimits {
         self.keys.get(id.index()).is_some_and(|key| key.has_limits)
     }
 
+    #[inline(never)]
     pub(super) fn look_up(&mut self, id: Id, key: &dyn Any, common: &[Claim]) {
         while self.keys.len() <= id.index() {
             let claims = common.iter().map(|claim| Claim::new(claim.limit.clone(), 1)).collect();
@@ -112,6 +113,7 @@ impl KeyLimits {
     }
 
     /// For the item that is next. If a limit of its key makes it wait, that key is blocked.
+    #[inline(never)]
     pub(super) fn attempt(
         &mut self,
         id: Id,
@@ -145,6 +147,7 @@ impl KeyLimits {
     }
 
     /// A slot is free, so a key that this wakes keeps its turn. It needs that wake even if it is the same key.
+    #[inline(never)]
     pub(super) fn give_back(&mut self, id: Id, weights: &[usize]) {
         self.wake_up();
         for (claim, &weight) in self.keys[id.index()].waiter.claims.iter().zip(weights) {
@@ -201,6 +204,7 @@ impl KeyLimits {
     }
 
     /// Returns whether that gives up a wake.
+    #[inline(never)]
     pub(super) fn go_away(&mut self) -> bool {
         let leaves_blocked = self.blocked > 0 && self.told != Told::Away;
         if leaves_blocked || self.told == Told::Asleep {
@@ -226,6 +230,7 @@ impl KeyLimits {
     }
 
     /// No item of this key waits or runs.
+    #[inline(never)]
     pub(super) fn forget(&mut self, id: Id) {
         self.unblock(id);
         if let Some(key) = self.keys.get_mut(id.index()).filter(|key| key.has_limits) {

@@ -21,7 +21,7 @@ pub(in crate::schedule) enum Attempt {
 }
 
 impl Waiter {
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt(
         &mut self,
         attempt: Attempt,

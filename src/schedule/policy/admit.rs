@@ -7,7 +7,7 @@ use super::{AnyItems, Policy};
 use crate::engine::source::Room;
 use crate::monitor::{Bottleneck, Cause};
 use crate::schedule::id::Id;
-use crate::schedule::limits::{Attempt, Held};
+use crate::schedule::limits::{Attempt, Held, Weighed};
 use crate::schedule::waiting::Entry;
 use crate::shared_limit::WaitsFor;
 
@@ -47,29 +47,71 @@ impl Policy {
         if let Some(limits) = &mut self.limits {
             let mut is_weighed = next.weights.is_some();
             let row = *next.weights.get_or_insert_with(|| limits.weights.new_row());
+            let weighed = Weighed { position: next.position, key: next.key, row };
+            let mut attempt = Attempt::Take;
             if let Some(merging) = self.merging.as_mut().filter(|_| self.options.has_weights) {
-                // A batch only grows, so it is not weighed again until the old weight could start.
                 let only_grows = merging.items.are_batches();
                 let has_changed = merging.items.has_changed(next.item);
+                // A batch only grows, so it is not weighed again until the old weight could start.
                 if is_weighed && *has_changed && only_grows {
-                    if let Err(held) =
-                        limits.attempt(Attempt::Check, (next, row), room, waker, items)
-                    {
-                        return self.hold(held, room, waker);
-                    }
+                    attempt = Attempt::Check;
+                } else {
+                    is_weighed &= !std::mem::take(has_changed);
                 }
-                is_weighed &= !std::mem::take(has_changed);
             }
             if self.options.has_weights && !is_weighed {
                 items.weigh(next.item, row, &mut limits.weights);
             }
-            if let Err(held) = limits.attempt(Attempt::Take, (next, row), room, waker, items) {
+            if let Err(held) = limits.attempt(attempt, weighed, room, waker, items) {
                 return self.hold(held, room, waker);
+            }
+            if let Some(merging) = self.merging.as_mut().filter(|_| attempt == Attempt::Check) {
+                *merging.items.has_changed(next.item) = false;
+                items.weigh(next.item, row, &mut limits.weights);
+                return self.admit(room, waker, items);
             }
         }
         let next = *next;
         self.start(&next, room.slot, items);
         Admitted::Item { id: next.item, position: next.position }
+    }
+
+    /// Whether an item that has just been read can be tried as it is, and need not be stored first. Most can.
+    #[inline]
+    pub(in crate::schedule) fn tries_arrivals_at_once(&self) -> bool {
+        !(self.options.has_priority || self.options.skips) && self.merging.is_none()
+    }
+
+    /// Charges such an item to every limit. `row` has its weights.
+    pub(in crate::schedule) fn charge_arrival(
+        &mut self,
+        key: Option<Id>,
+        row: Id,
+        room: &Room,
+        waker: &Waker,
+        items: &mut dyn AnyItems,
+    ) -> Result<(), Held> {
+        let weighed = Weighed { position: self.waiting.arrivals, key, row };
+        self.limits
+            .as_mut()
+            .map_or(Ok(()), |it| it.attempt(Attempt::Take, weighed, room, waker, items))
+    }
+
+    /// Starts it, and gives its position.
+    #[inline]
+    pub(in crate::schedule) fn start_arrival(
+        &mut self,
+        key: Option<Id>,
+        clone: Option<Id>,
+        gap: Duration,
+        slot: usize,
+    ) -> u64 {
+        let position = self.waiting.start_arrival(key, slot, gap);
+        match clone {
+            Some(clone) => self.clones.started(slot, Entry::new(clone, position, key)),
+            None => self.highest = position,
+        }
+        position
     }
 
     #[inline]
@@ -90,8 +132,9 @@ impl Policy {
         }
     }
 
+    /// The limits have refused the item that is next.
     #[inline(never)]
-    fn hold(&mut self, held: Held, room: &Room, waker: &Waker) -> Admitted {
+    pub(in crate::schedule) fn hold(&mut self, held: Held, room: &Room, waker: &Waker) -> Admitted {
         match held {
             Held::WithAll(refusal) => self.wait(Some(refusal), room, waker),
             Held::ByKey(waits_for) => {

@@ -91,7 +91,7 @@ impl Policy {
 
     /// Counts an item from the source. Returns whether another may follow before an item has had a try.
     #[inline]
-    pub(in crate::schedule) fn count_read(&mut self) -> bool {
+    pub(super) fn count_read(&mut self) -> bool {
         self.merging.as_mut().is_some_and(|merging| {
             (merging.reads, merging.has_read) = (merging.reads.saturating_add(1), true);
             !merging.has_read_enough(self.lookahead)
@@ -139,6 +139,7 @@ impl Policy {
     }
 
     /// For an item that has just got its position.
+    #[inline(never)]
     pub(super) fn add_to_fill(&mut self, entry: Entry) {
         self.close_open_item(entry.key);
         let items = self.merging.as_mut().map(|merging| &mut merging.items);

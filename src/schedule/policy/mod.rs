@@ -128,6 +128,7 @@ impl Policy {
     }
 
     /// The first item of a key, or its weight, may have changed. So the key must not stand in line for the old one.
+    #[inline(never)]
     fn try_key_again(&mut self, key: Option<Id>) {
         if let Some((limits, key)) = self.limits.as_mut().zip(key) {
             if limits.try_again(key) {

@@ -10,7 +10,8 @@ use crate::schedule::waiting::{Due, Entry};
 /// Things that are due and are dealt with in one go, so that a turn does a bounded amount of work.
 const DUE_AT_ONCE: usize = 64;
 
-/// What an offer does first.
+/// What an offer does next.
+#[derive(Clone, Copy, PartialEq)]
 pub(in crate::schedule) enum Step {
     Read,
     Admit,
@@ -27,7 +28,7 @@ impl Policy {
         has_source: bool,
         items: &mut dyn AnyItems,
     ) -> Step {
-        if self.is_bare || self.waiting.is_idle() && self.merging.is_none() {
+        if self.waiting.is_idle() && self.merging.is_none() {
             return self.read_if_allowed(room);
         }
         self.first_step_with_waiting(room, has_source, items)
@@ -56,7 +57,7 @@ impl Policy {
     }
 
     #[inline]
-    fn read_if_allowed(&mut self, room: &Room) -> Step {
+    pub(in crate::schedule) fn read_if_allowed(&mut self, room: &Room) -> Step {
         self.unread = if !room.reaches(self.waiting.arrivals) {
             Some(Bottleneck::Order)
         } else {
@@ -66,8 +67,14 @@ impl Policy {
     }
 
     /// Gives an item its position.
-    pub(in crate::schedule) fn add(&mut self, item: Id, priority: i64, key: Option<Id>) {
-        let entry = self.waiting.add(item, priority, key);
+    pub(in crate::schedule) fn add(
+        &mut self,
+        item: Id,
+        priority: i64,
+        key: Option<Id>,
+        weights: Option<Id>,
+    ) {
+        let entry = Entry { weights, ..self.waiting.add(item, priority, key) };
         if self.merging.is_some() { self.add_to_fill(entry) } else { self.queue_newest(entry) }
     }
 
@@ -77,6 +84,18 @@ impl Policy {
             self.try_key_again(entry.key);
         }
         self.waiting.queue_newest(entry);
+    }
+
+    /// `is_absorbed` if an item that is still open has absorbed the arrival.
+    #[inline]
+    pub(in crate::schedule) fn step_after_read(&mut self, is_absorbed: bool) -> Step {
+        if self.count_read() && is_absorbed {
+            Step::Read
+        } else if !self.reads_first() && self.waiting.has_first() {
+            Step::Admit
+        } else {
+            Step::Again
+        }
     }
 
     /// Whether it reads on before any item is tried.

@@ -16,7 +16,7 @@ pub(in crate::schedule) struct Entry {
 
 impl Entry {
     #[inline]
-    pub(super) fn new(item: Id, position: u64, key: Option<Id>) -> Self {
+    pub(in crate::schedule) fn new(item: Id, position: u64, key: Option<Id>) -> Self {
         Self { item, position, priority: 0, key, tries: 0, weights: None }
     }
 

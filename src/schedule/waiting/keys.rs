@@ -223,6 +223,18 @@ impl Keys {
         is_let_out
     }
 
+    #[inline]
+    pub(super) fn is_ready(&self, id: Id) -> bool {
+        self.keys[id.index()].is_ready()
+    }
+
+    /// The key has no waiting item, so it counts toward no total.
+    #[inline]
+    pub(super) fn start_arrival(&mut self, id: Id, begins_gap: bool) {
+        let key = &mut self.keys[id.index()];
+        (key.running, key.is_in_gap) = (key.running + 1, begins_gap);
+    }
+
     /// Whether an arrival may go before the item that the key is blocked for.
     pub(super) fn overtakes_blocked(&self, id: Id, priority: i64) -> bool {
         let key = &self.keys[id.index()];

@@ -228,9 +228,32 @@ impl Waiting {
     pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Duration) {
         self.take_next();
         let Some(key) = next.key else { return };
-        self.gap = (!gap.is_zero()).then_some((key, gap));
+        let begins_gap = self.run(key, slot, gap);
+        self.note(key, Event::Start { is_retry: next.is_retry(), begins_gap });
+    }
+
+    /// Whether an arrival would be next, if no other item is.
+    #[inline]
+    pub(super) fn has_room_for(&self, key: Option<Id>) -> bool {
+        key.is_none_or(|key| self.keys.is_ready(key))
+    }
+
+    /// Starts an arrival that has never waited, and gives its position.
+    #[inline]
+    pub(super) fn start_arrival(&mut self, key: Option<Id>, slot: usize, gap: Duration) -> u64 {
+        if let Some(key) = key {
+            let begins_gap = self.run(key, slot, gap);
+            self.keys.start_arrival(key, begins_gap);
+        }
+        self.next_position()
+    }
+
+    /// Returns whether a gap follows this start.
+    #[inline]
+    fn run(&mut self, key: Id, slot: usize, gap: Duration) -> bool {
         self.running.set(slot, key);
-        self.note(key, Event::Start { is_retry: next.is_retry(), begins_gap: self.gap.is_some() });
+        self.gap = (!gap.is_zero()).then_some((key, gap));
+        self.gap.is_some()
     }
 
     /// A gap counts from the end of the job's first poll, which is when a request has surely begun.

@@ -3,17 +3,17 @@
 //! These are named types and not closures. A closure that is made in a generic function counts as holding
 //! `Item`, so boxing it would keep items from borrowing.
 
-pub(super) trait Merge<Item>: Send {
+pub(in crate::schedule) trait Merge<Item>: Send {
     fn merge(&mut self, open: &mut Item, arrival: Item) -> Merged<Item>;
 }
 
-pub(super) enum Merged<Item> {
+pub(in crate::schedule) enum Merged<Item> {
     /// With what is left of the arrival, if its allocation can be used again.
     Absorbed(Option<Item>),
     Refused(Item),
 }
 
-pub(super) struct Coalesce<F>(pub(super) F);
+pub(in crate::schedule) struct Coalesce<F>(pub(in crate::schedule) F);
 
 impl<Item, F: FnMut(&mut Item, Item) -> Option<Item> + Send> Merge<Item> for Coalesce<F> {
     fn merge(&mut self, open: &mut Item, arrival: Item) -> Merged<Item> {
@@ -21,7 +21,7 @@ impl<Item, F: FnMut(&mut Item, Item) -> Option<Item> + Send> Merge<Item> for Coa
     }
 }
 
-pub(super) struct Append;
+pub(in crate::schedule) struct Append;
 
 impl<T> Merge<Vec<T>> for Append {
     fn merge(&mut self, open: &mut Vec<T>, mut arrival: Vec<T>) -> Merged<Vec<T>> {
@@ -36,11 +36,11 @@ impl<T> Merge<Vec<T>> for Append {
 }
 
 /// What an arrival adds toward one bound of a batch.
-pub(super) trait Size<Item>: Send {
+pub(in crate::schedule) trait Size<Item>: Send {
     fn of(&mut self, arrival: &Item) -> usize;
 }
 
-pub(super) struct Count;
+pub(in crate::schedule) struct Count;
 
 impl<T> Size<Vec<T>> for Count {
     fn of(&mut self, arrival: &Vec<T>) -> usize {
@@ -48,7 +48,7 @@ impl<T> Size<Vec<T>> for Count {
     }
 }
 
-pub(super) struct SumOf<F>(pub(super) F);
+pub(in crate::schedule) struct SumOf<F>(pub(in crate::schedule) F);
 
 impl<T, F: FnMut(&T) -> usize + Send> Size<Vec<T>> for SumOf<F> {
     fn of(&mut self, arrival: &Vec<T>) -> usize {

@@ -3,15 +3,20 @@
 //! The [`Policy`] knows an item only by its number, and asks about it through [`AnyItems`]. So it is not
 //! generic, and a user's build does not compile it again for every stage.
 
+pub(super) mod key_table;
+pub(super) mod merge;
+mod shortcut;
+mod store;
+
 use std::any::Any;
 use std::time::Duration;
 
+use self::key_table::KeyTable;
+use self::merge::{Merge, Merged, Size};
+use self::store::Store;
 use super::id::Id;
-use super::key_table::KeyTable;
 use super::limits::{Column, Weights};
-use super::merge::{Merge, Merged, Size};
 use super::policy::{AnyItems, Policy};
-use super::store::Store;
 use crate::clock::Instant;
 use crate::sync::Exclusive;
 
@@ -22,18 +27,39 @@ pub(super) struct Items<Item> {
     pub(super) key_table: Option<Exclusive<Box<dyn KeyTable<Item> + Send>>>,
     pub(super) priority_of: Option<ItemFn<Item, i64>>,
     pub(super) is_stale: Option<ItemFn<Item, bool>>,
-    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
-    /// A limit that has none of these takes 1 for each item.
-    pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
+    pub(super) at_start: AtStart<Item>,
     pub(super) merge: Option<Exclusive<Box<dyn Merge<Item>>>>,
     /// One for each bound of a batch.
     pub(super) sizes: Vec<Exclusive<Box<dyn Size<Item>>>>,
     /// An empty batch to put the next value in, so that a value costs no allocation.
     pub(super) spare: Option<Item>,
-    /// A pointer, since only the options that keep clones know that items can be cloned.
-    clone: Option<fn(&Item) -> Item>,
     /// That of the item which is about to start.
     new_clone: Option<Item>,
+}
+
+/// What is asked about an item for each try.
+pub(super) struct AtStart<Item> {
+    /// A limit that has none of these takes 1 for each item.
+    pub(super) weighers: Vec<(Column, ItemFn<Item, usize>)>,
+    pub(super) gap_of: Option<ItemFn<Item, Duration>>,
+    /// A pointer, since only the options that keep clones know that items can be cloned.
+    clone: Option<fn(&Item) -> Item>,
+}
+
+impl<Item> AtStart<Item> {
+    #[inline]
+    fn weigh(&mut self, item: &Item, row: Id, weights: &mut Weights) {
+        for (column, weigher) in &mut self.weighers {
+            weights.set(row, *column, weigher.get()(item));
+        }
+    }
+
+    /// Gives its gap and its clone.
+    #[inline]
+    fn prepare_start(&mut self, item: &Item) -> (Duration, Option<Item>) {
+        let gap = self.gap_of.as_mut().map_or(Duration::ZERO, |gap_of| gap_of.get()(item));
+        (gap, self.clone.map(|clone| clone(item)))
+    }
 }
 
 impl<Item> Items<Item> {
@@ -43,12 +69,10 @@ impl<Item> Items<Item> {
             key_table: None,
             priority_of: None,
             is_stale: None,
-            gap_of: None,
-            weighers: Vec::new(),
+            at_start: AtStart { weighers: Vec::new(), gap_of: None, clone: None },
             merge: None,
             sizes: Vec::new(),
             spare: None,
-            clone: None,
             new_clone: None,
         }
     }
@@ -57,7 +81,7 @@ impl<Item> Items<Item> {
     where
         Item: Clone,
     {
-        self.clone = Some(Item::clone);
+        self.at_start.clone = Some(Item::clone);
         (policy.options.keeps_clones, policy.is_bare) = (true, false);
     }
 
@@ -84,14 +108,12 @@ impl<Item> Items<Item> {
             if let Some(priority_of) = &mut self.priority_of {
                 priority = priority_of.get()(&item);
             }
-            if let Some(table) = &mut self.key_table {
-                key = Some(table.get().id_of(&item, &mut policy.waiting));
-            }
+            key = self.key_of(&item, policy);
         }
         if policy.merging.is_some() {
             return self.merge_or_add(item, priority, key, policy);
         }
-        policy.add(self.store.insert(item), priority, key);
+        policy.add(self.store.insert(item), priority, key, None);
         false
     }
 
@@ -118,8 +140,13 @@ impl<Item> Items<Item> {
                 policy.weigh_again(key);
             }
         }
-        policy.add(self.store.insert(item), priority, key);
+        policy.add(self.store.insert(item), priority, key, None);
         false
+    }
+
+    #[inline]
+    fn key_of(&mut self, item: &Item, policy: &mut Policy) -> Option<Id> {
+        self.key_table.as_mut().map(|table| table.get().id_of(item, &mut policy.waiting))
     }
 
     /// Takes out an item that the policy has admitted. Its clone, if there is one, gets its number.
@@ -150,15 +177,12 @@ impl<Item> AnyItems for Items<Item> {
     }
 
     fn weigh(&mut self, id: Id, row: Id, weights: &mut Weights) {
-        for (column, weigher) in &mut self.weighers {
-            weights.set(row, *column, weigher.get()(&self.store[id]));
-        }
+        self.at_start.weigh(&self.store[id], row, weights);
     }
 
     fn prepare_start(&mut self, id: Id) -> Duration {
-        let item = &self.store[id];
-        let gap = self.gap_of.as_mut().map_or(Duration::ZERO, |gap_of| gap_of.get()(item));
-        self.new_clone = self.clone.map(|clone| clone(item));
+        let gap;
+        (gap, self.new_clone) = self.at_start.prepare_start(&self.store[id]);
         gap
     }
 

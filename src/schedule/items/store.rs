@@ -4,25 +4,25 @@ use std::ops::{Index, IndexMut};
 
 use slab::Slab;
 
-use super::id::Id;
+use crate::schedule::id::Id;
 
 /// Room that is kept when the last item has gone.
 const KEPT_ROOM: usize = 256;
 
-pub(super) struct Store<Item>(Slab<Item>);
+pub(in crate::schedule) struct Store<Item>(Slab<Item>);
 
 impl<Item> Store<Item> {
-    pub(super) fn new() -> Self {
+    pub(in crate::schedule) fn new() -> Self {
         Self(Slab::new())
     }
 
-    #[inline]
-    pub(super) fn insert(&mut self, item: Item) -> Id {
+    #[inline(never)]
+    pub(in crate::schedule) fn insert(&mut self, item: Item) -> Id {
         Id::new(self.0.insert(item))
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, id: Id) -> Item {
+    pub(in crate::schedule) fn remove(&mut self, id: Id) -> Item {
         let item = self.0.remove(id.index());
         if self.0.capacity() > KEPT_ROOM && self.0.is_empty() {
             self.0 = Slab::new();
@@ -31,7 +31,7 @@ impl<Item> Store<Item> {
     }
 
     /// Gives back the room of many items that have gone at once. No item has a number from the result on.
-    pub(super) fn shrink(&mut self) -> usize {
+    pub(in crate::schedule) fn shrink(&mut self) -> usize {
         if self.0.capacity() > KEPT_ROOM.max(4 * self.0.len()) {
             self.0.shrink_to_fit();
         }

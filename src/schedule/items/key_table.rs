@@ -9,10 +9,10 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use hashbrown::HashTable;
 use slab::Slab;
 
-use super::id::Id;
-use super::waiting::Waiting;
+use crate::schedule::id::Id;
+use crate::schedule::waiting::Waiting;
 
-pub(super) trait KeyTable<Item> {
+pub(in crate::schedule) trait KeyTable<Item> {
     /// Tells `waiting` of a key that is new.
     fn id_of(&mut self, item: &Item, waiting: &mut Waiting) -> Id;
     fn forget(&mut self, id: Id);
@@ -20,7 +20,7 @@ pub(super) trait KeyTable<Item> {
     fn key_type(&self) -> (TypeId, &'static str);
 }
 
-pub(super) struct TableOf<K, F, L> {
+pub(in crate::schedule) struct TableOf<K, F, L> {
     key_of: F,
     limit_of: L,
     /// Keys often come from outside, so the hash must be hard to predict.
@@ -32,7 +32,7 @@ pub(super) struct TableOf<K, F, L> {
 }
 
 impl<K, F, L> TableOf<K, F, L> {
-    pub(super) fn new(key_of: F, limit_of: L) -> Self {
+    pub(in crate::schedule) fn new(key_of: F, limit_of: L) -> Self {
         let (ids, keys) = (HashTable::new(), Slab::new());
         Self { key_of, limit_of, hasher: RandomState::new(), ids, keys, most: 0 }
     }
