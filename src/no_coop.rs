@@ -40,3 +40,7 @@ pub(crate) fn take_deferral_wanted() -> bool {
 
 #[inline]
 pub(crate) fn after_pending(_: &Waker) {}
+
+pub(crate) fn with_fresh_budget_if(_: bool, poll: &mut dyn FnMut()) {
+    poll();
+}

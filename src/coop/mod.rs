@@ -55,6 +55,12 @@ pub(crate) fn with_fresh_budget<T>(poll: impl FnOnce() -> T) -> T {
     output.expect("it has been run")
 }
 
+/// Not inlined, so that `poll` is compiled once and not for each branch.
+#[inline(never)]
+pub(crate) fn with_fresh_budget_if(is_needed: bool, poll: &mut dyn FnMut()) {
+    if is_needed { run_on_fresh_budget(poll) } else { poll() }
+}
+
 /// Not generic, so that it is compiled once.
 fn run_on_fresh_budget(poll: &mut dyn FnMut()) {
     struct Restore(bool);

@@ -144,7 +144,7 @@ where
 
     #[cold]
     #[inline(never)]
-    fn finish_without_room(&mut self, cx: &mut Context<'_>, position: u64, job: Fut) {
+    pub(super) fn finish_without_room(&mut self, cx: &mut Context<'_>, position: u64, job: Fut) {
         let (place, trigger) = self.put_failure(cx, position, job);
         trigger.into_iter().for_each(|trigger| self.fire(trigger, Some(position)));
         self.source.tell(|source| source.finished(self.slots.next_free(), place));

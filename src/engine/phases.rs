@@ -3,7 +3,7 @@
 
 use std::task::{Context, Waker};
 
-use super::budget::TurnStart;
+use super::budget::LastTurn;
 use super::jobs::WakeFlag;
 use super::source::JobSource;
 use super::stages::{SteppedAside, Woken};
@@ -71,7 +71,7 @@ where
         let _in_turn = self.source.begin_turn();
         let state = |this: &Self| (this.counters.ended, this.source.supply(), this.end.is_some());
         let (was_complete, before) = (self.budget.is_complete(), state(self));
-        if self.budget.begin_turn() == TurnStart::AfterPanic {
+        if self.budget.begin_turn() == LastTurn::UnderWay {
             self.end_after_panic();
         }
         let plan = Plan {

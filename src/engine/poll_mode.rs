@@ -14,7 +14,6 @@ use super::budget::{BudgetLeft, TaskId};
 use super::jobs::WakeFlag;
 use super::phases::{Phase, Replies};
 use super::source::JobSource;
-use super::turn::Plan;
 use super::{Engine, View};
 
 #[derive(Default)]
@@ -146,7 +145,7 @@ where
         }
         match mode {
             PollMode::Next => return engine.poll_item(cx, task),
-            PollMode::Turn => engine.turn(cx, task, Plan::NO_HANDOVER),
+            PollMode::Turn => engine.turn_without_handover(cx, task),
             _ if engine.jobs_are_over() => {}
             _ => engine.park_or_yield(cx, task),
         }

@@ -126,7 +126,9 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             latest: Vec::new(),
             entries: 0,
         }));
-        let mut running = Vec::from_iter(self.slots.running());
+        let mut running = Vec::from_iter(
+            (0..self.slots.peak()).filter_map(|slot| Some((self.slots.position(slot)?, slot))),
+        );
         running.sort_unstable();
         running.into_iter().for_each(|(position, slot)| recorder.started(slot, position));
         self.controls.detour_every_poll();

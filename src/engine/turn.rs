@@ -6,7 +6,7 @@
 
 use std::task::{Context, Poll, Waker};
 
-use super::budget::{BudgetLeft, Starts, TurnStart};
+use super::budget::{BudgetLeft, LastTurn, Starts};
 use super::source::JobSource;
 use super::stages::Woken;
 use super::{Engine, View};
@@ -33,7 +33,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) const BEFORE_HANDOVER: Self = Self { hands_over: true, ..Self::NO_HANDOVER };
+    const BEFORE_HANDOVER: Self = Self { hands_over: true, ..Self::NO_HANDOVER };
     pub(super) const NO_HANDOVER: Self = Self {
         polls_own_jobs: true,
         polls_earlier_jobs: true,
@@ -61,29 +61,36 @@ where
 {
     /// The source is polled with `cx`. `task` is the waker that the window itself is polled with.
     #[inline(always)]
-    pub(super) fn turn(&mut self, cx: &mut Context<'_>, task: &Waker, mut plan: Plan) {
-        let _in_turn = self.source.begin_turn();
+    pub(super) fn turn_before_handover(&mut self, cx: &mut Context<'_>, task: &Waker) {
+        let (_in_turn, mut plan) = (self.source.begin_turn(), Plan::BEFORE_HANDOVER);
         match self.budget.begin_turn() {
-            TurnStart::Usual => {}
-            TurnStart::AfterCut => plan.starts = self.starts_after_cut(plan),
-            start => return self.resume(cx, task, plan, start),
+            LastTurn::Complete | LastTurn::Never => {}
+            LastTurn::CutShort => plan.starts = self.starts_after_cut(plan),
+            last => return self.any_turn(cx, task, plan, last),
         }
         self.both_halves(cx, plan);
     }
 
-    /// The turn after a yield to tokio, or after a panic.
+    #[inline]
+    pub(super) fn turn_without_handover(&mut self, cx: &mut Context<'_>, task: &Waker) {
+        let (_in_turn, last) = (self.source.begin_turn(), self.budget.begin_turn());
+        self.any_turn(cx, task, Plan::NO_HANDOVER, last);
+    }
+
+    /// Also after a yield to tokio, or a panic.
     #[inline(never)]
-    fn resume(&mut self, cx: &mut Context<'_>, task: &Waker, mut plan: Plan, start: TurnStart) {
-        if start == TurnStart::AfterPanic {
+    fn any_turn(&mut self, cx: &mut Context<'_>, task: &Waker, mut plan: Plan, last: LastTurn) {
+        if last == LastTurn::UnderWay {
             self.end_after_panic();
-        } else if start == TurnStart::AfterStarvedStarts {
+        } else if last == LastTurn::StartsStarved {
             plan.polls_own_jobs = !self.pass_is_enough();
             plan.polls_earlier_jobs = !self.pass_is_fresh();
         }
         plan.starts = self.starts_after_cut(plan);
-        let needs_fresh_budget = self.budget.needs_fresh_budget(self.controls.task(task));
-        let turn: &mut dyn FnMut() = &mut || self.both_halves(cx, plan);
-        if needs_fresh_budget { coop::with_fresh_budget(turn) } else { turn() }
+        let is_usual = matches!(last, LastTurn::Complete | LastTurn::Never | LastTurn::CutShort);
+        let needs_fresh_budget =
+            !is_usual && self.budget.needs_fresh_budget(self.controls.task(task));
+        coop::with_fresh_budget_if(needs_fresh_budget, &mut || self.both_halves(cx, plan));
     }
 
     #[inline]

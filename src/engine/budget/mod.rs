@@ -36,7 +36,7 @@ pub(super) struct TurnBudget {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum LastTurn {
+pub(super) enum LastTurn {
     /// Nothing more can be done until something wakes.
     Complete,
     /// The window has not been polled.
@@ -50,17 +50,6 @@ enum LastTurn {
     StartsStarved,
     /// Found at the start of a turn, this means that the last one was left by a panic.
     UnderWay,
-}
-
-/// How a turn begins. All but the first get their starts from [`TurnBudget::starts_after_cut`], and the
-/// last three have to ask [`TurnBudget::needs_fresh_budget`].
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum TurnStart {
-    Usual,
-    AfterCut,
-    AfterYield,
-    AfterStarvedStarts,
-    AfterPanic,
 }
 
 /// How many more times this turn may ask for a job.
@@ -107,14 +96,8 @@ impl TurnBudget {
     }
 
     #[inline]
-    pub(super) fn begin_turn(&mut self) -> TurnStart {
-        match std::mem::replace(&mut self.last_turn, LastTurn::UnderWay) {
-            LastTurn::Complete | LastTurn::Never => TurnStart::Usual,
-            LastTurn::CutShort => TurnStart::AfterCut,
-            LastTurn::Yielded => TurnStart::AfterYield,
-            LastTurn::StartsStarved => TurnStart::AfterStarvedStarts,
-            LastTurn::UnderWay => TurnStart::AfterPanic,
-        }
+    pub(super) fn begin_turn(&mut self) -> LastTurn {
+        std::mem::replace(&mut self.last_turn, LastTurn::UnderWay)
     }
 
     /// `waiting` is the number of outputs that the turn could hand over.

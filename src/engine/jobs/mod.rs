@@ -1,5 +1,6 @@
 //! The running jobs: where they live, and how their wakes reach the window.
 
+mod by_position;
 #[cfg(all(test, inflight_loom))]
 mod loom_models;
 mod pinned;

@@ -9,12 +9,12 @@
 //! 3. A slot holds its job's ticket until the job is counted as finished or cancelled, even if the
 //!    job panics.
 
-use std::collections::BinaryHeap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
 use pin_project::pin_project;
 
+use super::by_position::ByPosition;
 use super::pinned::PinnedList;
 use super::wake_queue::WakeQueue;
 use crate::coop;
@@ -39,9 +39,7 @@ pub(crate) struct Slots<Fut, Id> {
     len: usize,
     /// The slots below this have wakers of their own.
     promoted: usize,
-    /// From the first cancel on: the position and slot of each running job, and of some that are over.
-    /// An ordered stop can cancel again for each job, and must not search all slots every time.
-    by_position: Option<BinaryHeap<(u64, usize)>>,
+    by_position: ByPosition,
     /// The stream has ended, so there is no job to look for at the drop.
     pub(crate) is_finished: bool,
 }
@@ -75,6 +73,7 @@ pub(crate) struct DropJobs<'a, Fut, Id> {
 }
 
 impl<Fut, Id> Drop for DropJobs<'_, Fut, Id> {
+    #[inline(never)]
     fn drop(&mut self) {
         for (at, &index) in self.indices.iter().enumerate() {
             // Drops the later jobs if this one's destructor panics.
@@ -152,7 +151,14 @@ impl<Id> Drop for Start<'_, Id> {
 impl<Fut, Id> Slots<Fut, Id> {
     pub(crate) fn new() -> Self {
         let slots = PinnedList::new();
-        Self { slots, free: 0, len: 0, promoted: 0, by_position: None, is_finished: false }
+        Self {
+            slots,
+            free: 0,
+            len: 0,
+            promoted: 0,
+            by_position: ByPosition::default(),
+            is_finished: false,
+        }
     }
 
     /// The most jobs that ran at once, by invariant 1.
@@ -180,40 +186,26 @@ impl<Fut, Id> Slots<Fut, Id> {
 
     /// The position of the job that runs in a slot.
     pub(crate) fn position(&mut self, index: usize) -> Option<u64> {
-        match self.slots.get(index).project().state {
-            State::Running(ticket) => Some(ticket.position),
-            State::Free { .. } => None,
-        }
+        self.slots.get(index).state.position()
     }
 
-    /// The position and slot of each running job, in no order.
-    pub(crate) fn running(&mut self) -> impl Iterator<Item = (u64, usize)> {
-        (0..self.len).filter_map(|index| Some((self.position(index)?, index)))
-    }
-
-    /// Must be told of a job that starts after a cancel, and has to wait.
+    /// Must be told of a job that may start after a cancel, and has to wait.
+    #[inline]
     pub(crate) fn started_late(&mut self, position: u64, index: usize) {
-        if let Some(jobs) = &mut self.by_position {
-            jobs.push((position, index));
-        }
+        self.by_position.started(position, index);
     }
 
     /// Takes the tickets of the jobs from position `first` on, newest first, and frees their slots.
     /// Returns those too, for [`Self::drop_later`].
+    #[inline(never)]
     pub(crate) fn cancel_from(&mut self, first: u64) -> (Vec<Ticket<Id>>, Vec<usize>) {
-        // A job that panicked as it started is not in the index, so a cancel of all does not use it.
-        let known = self.by_position.take().filter(|_| first > 0);
-        let mut jobs = known.unwrap_or_else(|| self.running().collect());
-        let (mut tickets, mut indices) = (Vec::new(), Vec::new());
-        while let Some(&(position, index)) = jobs.peek().filter(|job| job.0 >= first) {
-            jobs.pop();
-            if self.position(index) == Some(position) {
-                let next = std::mem::replace(&mut self.free, index);
-                tickets.push(self.slots.get(index).project().state.vacate(next));
-                indices.push(index);
-            }
+        let position_in = &mut |index| self.slots.get(index).state.position();
+        let indices = self.by_position.take_from(first, self.len, position_in);
+        let mut tickets = Vec::with_capacity(indices.len());
+        for &index in &indices {
+            let next = std::mem::replace(&mut self.free, index);
+            tickets.push(self.slots.get(index).project().state.vacate(next));
         }
-        self.by_position = Some(jobs);
         (tickets, indices)
     }
 
@@ -225,6 +217,14 @@ impl<Fut, Id> Slots<Fut, Id> {
 }
 
 impl<Id> State<Id> {
+    #[inline]
+    fn position(&self) -> Option<u64> {
+        match self {
+            State::Running(ticket) => Some(ticket.position),
+            State::Free { .. } => None,
+        }
+    }
+
     #[inline]
     fn vacate(&mut self, next: usize) -> Ticket<Id> {
         match std::mem::replace(self, State::Free { next }) {

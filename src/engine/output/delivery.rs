@@ -188,11 +188,10 @@ impl<Id, Out> Delivery<Id, Out> {
     fn grow(&mut self, needed: usize) {
         let (old_len, least) = (self.ring.len(), if Self::IS_SMALL { 8 } else { 1 });
         let len = needed.next_power_of_two().max(least);
-        if old_len == 0 {
-            self.ring = std::iter::repeat_with(|| None).take(len).collect();
-            return;
+        self.ring.reserve_exact(len - old_len);
+        while self.ring.len() < len {
+            self.ring.push(None);
         }
-        self.ring.resize_with(len, || None);
         for place in (self.handed..).take(old_len) {
             let index = self.index(place);
             self.ring.swap(index & (old_len - 1), index);
@@ -200,10 +199,17 @@ impl<Id, Out> Delivery<Id, Out> {
     }
 
     /// Removes the outputs from place `first` on.
+    #[inline(never)]
     pub(crate) fn split_at(&mut self, first: u64) -> Vec<(Id, Out)> {
         let places = first..self.split.min(self.handed + self.ring.len() as u64);
         self.split = self.split.min(first);
-        places.filter_map(|place| self.remove(place)).collect()
+        let mut removed = Vec::new();
+        for place in places {
+            if let Some(finished) = self.remove(place) {
+                removed.push(finished);
+            }
+        }
+        removed
     }
 
     /// Removes what is stuck behind a gap that will never close. The output of the job at position

@@ -6,7 +6,6 @@ use super::View;
 use crate::End;
 use crate::engine::Engine;
 use crate::engine::source::{Closing, JobSource, Supply};
-use crate::engine::turn::Plan;
 
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V>
 where
@@ -33,7 +32,7 @@ where
         self.release();
         // From before the turn, or busy earlier stages could put the handover off for ever.
         let earlier_work = self.earlier_work();
-        self.turn(cx, task, Plan::BEFORE_HANDOVER);
+        self.turn_before_handover(cx, task);
         if St::HOLDS_ITEMS && V::ACCOUNTS_FOR_ALL && self.jobs_are_over() {
             self.delivery.skip_gap();
         }

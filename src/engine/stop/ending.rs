@@ -50,8 +50,12 @@ where
     /// A job that comes after all cannot be put back, so it starts, and is accounted for.
     fn confirm_end(&mut self, cx: &mut Context<'_>) {
         let room = self.room(Plan::NO_HANDOVER);
-        if let Offer::Job { position, job } = self.source.confirm_end(cx, room) {
-            self.start(position, job);
+        let Offer::Job { position, job } = self.source.confirm_end(cx, room) else { return };
+        // A source that holds items keeps this one too, unless it is an error.
+        if St::HOLDS_ITEMS {
+            self.finish_without_room(cx, position, job)
+        } else {
+            self.start(position, job)
         }
     }
 
