@@ -25,6 +25,7 @@ mod job;
 mod loom_support;
 #[cfg_attr(not(feature = "tokio"), allow(unreachable_pub))]
 mod monitor;
+mod out_of_line;
 mod outcome;
 mod report;
 mod schedule;

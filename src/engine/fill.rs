@@ -105,7 +105,7 @@ where
         if St::HOLDS_ITEMS {
             self.slots.started_late(position, slot);
         }
-        if let Some(recorder) = &mut self.recorder {
+        if let Some(recorder) = &mut *self.recorder {
             recorder.started(slot, position);
         }
         if self.rules.any() && !coop::has_budget() {

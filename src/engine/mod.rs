@@ -12,7 +12,7 @@
 //! 3. Jobs come from `feed` alone, and only while its supply is live.
 //! 4. With the supply done and nothing running *the jobs are over*: `delivery` holds all that is
 //!    left to hand over, and only a panic can still change `end`.
-//! 5. No field names an associated type, and no struct has bounds. Otherwise the compiler cannot
+//! 5. No field names an associated type, and no public struct has bounds. Otherwise the compiler cannot
 //!    prove a window of borrowing jobs `Send` inside an `async` block.
 
 mod budget;
@@ -51,6 +51,7 @@ pub(crate) use self::stop::Trigger;
 use self::stop::{Rules, Signals};
 use self::turn::Pass;
 use crate::clock::Instant;
+use crate::out_of_line::OutOfLine;
 use crate::{End, Report};
 
 /// `V` is the [`View`], and `Id` what it labels a job with: `()` for a plain window.
@@ -62,14 +63,14 @@ pub(crate) struct Engine<St, Fut, Out, Id, V> {
     wakes: WakeQueue,
     pass: Pass,
     pub(crate) rules: Rules<Out>,
-    signals: Option<Box<Signals>>,
+    signals: OutOfLine<Option<Box<Signals>>>,
     pub(crate) view: V,
     pub(crate) counters: Counters,
     budget: TurnBudget,
     pub(crate) controls: Controls,
     /// If it is set, a poll with a mode polls the source with this waker, and so every wake comes by `wakes`.
     source_waker: Option<Waker>,
-    recorder: Option<Box<Recorder>>,
+    recorder: OutOfLine<Option<Box<Recorder>>>,
     /// What a trigger made of the batch. Never `Exhausted`, which is derived.
     end: Option<End>,
     /// The last item is the `Err` that ended the batch, or its interruption.
@@ -91,12 +92,12 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             wakes: WakeQueue::new(),
             pass: Pass::default(),
             rules: Rules::new(),
-            signals: None,
+            signals: OutOfLine::default(),
             view,
             budget: TurnBudget::new(),
             controls: Controls::default(),
             source_waker: None,
-            recorder: None,
+            recorder: OutOfLine::default(),
             end: None,
             ends_with_error: false,
         }

@@ -59,7 +59,7 @@ where
         if self.signals.is_some() && !self.wakes.has_woken() {
             self.set_deadline_timer();
         }
-        match &mut self.recorder {
+        match &mut *self.recorder {
             None => self.wakes.sleep(task),
             Some(recorder) => recorder.sleep(&mut self.wakes, task),
         }

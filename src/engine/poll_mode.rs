@@ -100,7 +100,7 @@ impl<'a, St: JobSource, Fut, Out, Id, V> ModeGuard<'a, St, Fut, Out, Id, V> {
     #[inline]
     fn begin(engine: &'a mut Engine<St, Fut, Out, Id, V>, mode: PollMode) -> Self {
         engine.controls.mode = None;
-        if let Some(recorder) = &mut engine.recorder {
+        if let Some(recorder) = &mut *engine.recorder {
             engine.controls.detour_every_poll();
             recorder.begin(mode);
         }

@@ -112,7 +112,7 @@ impl Drop for Recorder {
 impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// The state that this window's monitors share. Jobs that run already count as starting now.
     pub(crate) fn monitor_state(&mut self) -> Arc<Shared> {
-        if let Some(recorder) = &self.recorder {
+        if let Some(recorder) = &*self.recorder {
             return Arc::clone(&recorder.shared);
         }
         let shared = Arc::new(Shared::new(self.is_terminated()));
@@ -173,7 +173,7 @@ impl<St: SourceHooks, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
             }
             _ => PollIs::Over,
         };
-        if let Some(recorder) = &mut self.recorder {
+        if let Some(recorder) = &mut *self.recorder {
             recorder.publish(&counts, cause, poll);
         }
     }

@@ -80,7 +80,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     fn finished(self: Pin<&mut Self>, slot: usize, place: u64) {
         if !self.policy.is_bare {
             let this = self.project();
-            this.policy.finished(slot, place, this.items);
+            this.policy.finished(slot, place, &mut **this.items);
         }
     }
 
@@ -88,7 +88,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
     fn handed_over(self: Pin<&mut Self>, place: u64) {
         if self.policy.is_resumable() {
             let this = self.project();
-            this.policy.handed_over(place, this.items);
+            this.policy.handed_over(place, &mut **this.items);
         }
     }
 
@@ -109,7 +109,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
 
     fn close(self: Pin<&mut Self>, closing: Closing<'_>) -> bool {
         let mut this = self.project();
-        this.policy.close(closing, this.items);
+        this.policy.close(closing, &mut **this.items);
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
         let may_start_more = this.policy.gaps.as_ref().is_some_and(|gaps| gaps.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);

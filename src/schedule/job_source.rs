@@ -68,7 +68,7 @@ where
 
     fn take_upstream_failure(self: Pin<&mut Self>) -> Option<(u64, Fut)> {
         let this = self.project();
-        while this.policy.catch_up(this.items) {}
+        while this.policy.catch_up(&mut **this.items) {}
         let job = Self::sort(this.source.as_pin_mut()?.take_error()?, &mut None).err()?;
         Some((this.policy.admit_freely(), job))
     }
@@ -82,7 +82,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         Self: ItemForm<St::Item, Item = Item, Make = F, Job = Fut>,
     {
         let this = self.as_mut().project();
-        let mut step = this.policy.first_step(room, this.source.is_some(), this.items);
+        let mut step = this.policy.first_step(room, this.source.is_some(), &mut **this.items);
         let mut read = 0;
         while step == Step::Read {
             read += 1;
@@ -113,7 +113,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
             return Offer::Nothing;
         }
         let this = self.as_mut().project();
-        match this.policy.admit(room, cx.waker(), this.items) {
+        match this.policy.admit(room, cx.waker(), &mut **this.items) {
             Admitted::Item { id, position } => {
                 let item = this.items.take_to_start(id);
                 self.make_job(position, item)

@@ -29,6 +29,7 @@ use self::items::Items;
 pub(crate) use self::limits::Limits;
 use self::policy::Policy;
 use crate::clock::Instant;
+use crate::out_of_line::OutOfLine;
 
 /// Items, the closure that makes a job of each, and the limits that they wait for.
 /// [`schedule`](crate::InflightExt::schedule) and
@@ -78,8 +79,8 @@ pub struct Schedule<St, Item, F, Fut, const TRY: bool = false> {
     source: Option<St>,
     /// `None` once no item can start any more.
     job: Option<F>,
-    policy: Policy,
-    items: Items<Item>,
+    policy: OutOfLine<Policy>,
+    items: OutOfLine<Items<Item>>,
     /// Outlasts the earlier stages, so that the count of work never falls.
     earlier_work: u64,
     makes: PhantomData<fn() -> Fut>,
@@ -91,8 +92,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         Self {
             source,
             job,
-            policy: Policy::new(),
-            items: Items::new(),
+            policy: OutOfLine::default(),
+            items: OutOfLine::default(),
             earlier_work: 0,
             makes: PhantomData,
         }
@@ -148,7 +149,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         let this = self.project();
         let picked =
             Vec::from_iter(this.policy.waiting.items().filter(|&id| pick(&this.items.store[id])));
-        let in_order = this.policy.withdraw(&picked, pass, this.items);
+        let in_order = this.policy.withdraw(&picked, pass, &mut **this.items);
         this.items.take_all(in_order, this.policy)
     }
 

@@ -30,12 +30,14 @@ impl<T> Pair<T> {
     }
 }
 
-impl<T> PinnedList<T> {
-    const IS_SMALL: bool = size_of::<T>() <= 256;
-
-    pub(super) fn new() -> Self {
+impl<T> Default for PinnedList<T> {
+    fn default() -> Self {
         Self { singles: Vec::new(), fours: Vec::new() }
     }
+}
+
+impl<T> PinnedList<T> {
+    const IS_SMALL: bool = size_of::<T>() <= 256;
 
     #[inline]
     pub(super) fn get(&mut self, index: usize) -> Pin<&mut T> {

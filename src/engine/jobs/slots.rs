@@ -18,6 +18,7 @@ use super::by_position::ByPosition;
 use super::pinned::PinnedList;
 use super::wake_queue::WakeQueue;
 use crate::coop;
+use crate::out_of_line::OutOfLine;
 
 /// Wakes for each slot after which wakers of their own have paid for themselves.
 const WAKES_TO_PROMOTE: u64 = 3;
@@ -32,7 +33,7 @@ pub(crate) struct Ticket<Id> {
 }
 
 pub(crate) struct Slots<Fut, Id> {
-    slots: PinnedList<Slot<Fut, Id>>,
+    slots: OutOfLine<PinnedList<Slot<Fut, Id>>>,
     /// The head of the free list: the last slot freed, which is the likeliest to be in the cache.
     /// The list ends at `len`.
     free: usize,
@@ -150,7 +151,7 @@ impl<Id> Drop for Start<'_, Id> {
 
 impl<Fut, Id> Slots<Fut, Id> {
     pub(crate) fn new() -> Self {
-        let slots = PinnedList::new();
+        let slots = OutOfLine::default();
         Self {
             slots,
             free: 0,
@@ -235,6 +236,7 @@ impl<Id> State<Id> {
 }
 
 impl<Fut, Id> Drop for Slots<Fut, Id> {
+    #[inline(never)]
     fn drop(&mut self) {
         // For the order alone: the boxes would drop their jobs anyway.
         if !self.is_finished {

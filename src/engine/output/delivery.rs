@@ -14,6 +14,7 @@
 
 use super::Ranges;
 use crate::engine::jobs::Ticket;
+use crate::out_of_line::OutOfLine;
 use crate::{Interrupted, Outcome, steps};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -24,7 +25,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Delivery<Id, Out> {
     /// Not a ring of `Outcome`, which is slow to move when its tag hides in that of a `Result`.
-    ring: Vec<Option<(Id, Out)>>,
+    ring: OutOfLine<Vec<Option<(Id, Out)>>>,
     /// Newest first.
     cancelled: Vec<Ticket<Id>>,
     interruption: Option<Interrupted>,
@@ -34,7 +35,7 @@ pub(crate) struct Delivery<Id, Out> {
     /// What `handed` was when the consumer last came back, kept only for a source that holds items.
     pub(crate) oldest: u64,
     filled: u64,
-    withdrawn: Option<Box<Ranges>>,
+    withdrawn: OutOfLine<Option<Box<Ranges>>>,
     /// The places before `handed` that had no outcome.
     pub(crate) skipped: u64,
     /// The outputs from this place on have been removed, so a later split need not look there.
@@ -47,14 +48,14 @@ impl<Id, Out> Delivery<Id, Out> {
 
     pub(crate) fn new(order: Order) -> Self {
         Self {
-            ring: Vec::new(),
+            ring: OutOfLine::default(),
             cancelled: Vec::new(),
             interruption: None,
             order,
             handed: 0,
             oldest: 0,
             filled: 0,
-            withdrawn: None,
+            withdrawn: OutOfLine::default(),
             skipped: 0,
             split: u64::MAX,
         }
@@ -133,7 +134,7 @@ impl<Id, Out> Delivery<Id, Out> {
     /// Follows each handover from a source that holds items.
     #[inline]
     pub(crate) fn pass_withdrawn(&mut self) {
-        if let Some(withdrawn) = &mut self.withdrawn {
+        if let Some(withdrawn) = &mut *self.withdrawn {
             let next = withdrawn.pass(self.handed);
             self.skip_to(next);
         }

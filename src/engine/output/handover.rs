@@ -76,7 +76,7 @@ where
     pub(in crate::engine) fn terminate(&mut self) {
         self.slots.is_finished = true;
         self.source.close(Closing::FINAL);
-        self.signals = None;
+        *self.signals = None;
     }
 }
 

@@ -41,7 +41,7 @@ where
         }
         if self.counters.running() > 0 || self.source.is_live() {
             self.fire(trigger, None);
-        } else if let Some(signals) = &mut self.signals {
+        } else if let Some(signals) = &mut *self.signals {
             // There is nothing to interrupt, unless the consumer adds to the source.
             signals.remember(trigger);
         }

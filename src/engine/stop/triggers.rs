@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::clock::{Alarm, Instant};
 use crate::coop;
 use crate::engine::jobs::{WakeFlag, WakeQueue};
+use crate::out_of_line::OutOfLine;
 use crate::sync::Exclusive;
 
 /// When several fire together, the greatest wins.
@@ -27,7 +28,7 @@ type Signal = Pin<Box<dyn Future<Output = ()> + Send>>;
 pub(crate) struct Rules<Out> {
     /// Apart from the others because it needs no box, and no `'static` output.
     is_failure: Option<fn(&Out) -> bool>,
-    boxed: Option<Box<Exclusive<Boxed<Out>>>>,
+    boxed: OutOfLine<Option<Box<Exclusive<Boxed<Out>>>>>,
     /// Whether either is set, so that a window with no rule pays one test and not two.
     any: bool,
     pub(crate) may_retry: bool,
@@ -48,7 +49,7 @@ pub(crate) enum Verdict {
 
 impl<Out> Rules<Out> {
     pub(crate) fn new() -> Self {
-        Self { is_failure: None, boxed: None, any: false, may_retry: false }
+        Self { is_failure: None, boxed: OutOfLine::default(), any: false, may_retry: false }
     }
 
     pub(crate) fn fail_when(&mut self, is_failure: fn(&Out) -> bool) {

@@ -62,8 +62,8 @@ impl<Item> AtStart<Item> {
     }
 }
 
-impl<Item> Items<Item> {
-    pub(super) fn new() -> Self {
+impl<Item> Default for Items<Item> {
+    fn default() -> Self {
         Self {
             store: Store::new(),
             key_table: None,
@@ -76,7 +76,9 @@ impl<Item> Items<Item> {
             new_clone: None,
         }
     }
+}
 
+impl<Item> Items<Item> {
     pub(super) fn keep_clones(&mut self, policy: &mut Policy)
     where
         Item: Clone,

@@ -81,8 +81,8 @@ pub(super) struct Policy {
     unread: Option<Bottleneck>,
 }
 
-impl Policy {
-    pub(super) fn new() -> Self {
+impl Default for Policy {
+    fn default() -> Self {
         Self {
             limits: None,
             waiting: Waiting::default(),
@@ -100,7 +100,9 @@ impl Policy {
             unread: None,
         }
     }
+}
 
+impl Policy {
     #[inline]
     pub(super) fn is_ending(&self) -> bool {
         self.gaps.is_some()
