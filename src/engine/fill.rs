@@ -61,10 +61,8 @@ where
     /// The window cannot start a job. Returns whether its source is to be asked all the same.
     #[inline]
     fn leave_lines_and_read_on(&mut self) -> bool {
-        let reads = self
-            .source
-            .tell(|mut source| (source.as_mut().leave_lines(), source.reads_when_full()).1);
-        reads == Some(true) && self.source.is_live()
+        self.source.tell(St::leave_lines);
+        self.source.ask(St::reads_when_full) == Some(true) && self.source.is_live()
     }
 
     #[inline]

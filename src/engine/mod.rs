@@ -116,7 +116,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
         );
         Engine {
             slots: Slots::new(),
-            delivery: Delivery::new(self.delivery.order),
+            delivery: self.delivery.for_other_ids(),
             source: self.source,
             wakes: self.wakes,
             pass: self.pass,

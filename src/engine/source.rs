@@ -84,7 +84,12 @@ pub(crate) trait SourceHooks {
     /// are handed over before it, so in an ordered window it is the job's position.
     fn finished(self: Pin<&mut Self>, _slot: usize, _place: u64) {}
 
-    /// The consumer has got the outputs before this place.
+    /// Whether it has a use for [`Self::handed_over`].
+    fn keeps_until_handover(&self) -> bool {
+        false
+    }
+
+    /// The consumer has got the outputs before this place, or is getting the last of them.
     fn handed_over(self: Pin<&mut Self>, _place: u64) {}
 
     /// The consumer has come back after the outputs before this place.

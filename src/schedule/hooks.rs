@@ -40,7 +40,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
 
     #[inline]
     fn reads_when_full(&self) -> bool {
-        self.policy.merging.is_some() && self.source.is_some()
+        self.policy.is_merging() && self.source.is_some()
     }
 
     #[inline]
@@ -82,6 +82,11 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
             let this = self.project();
             this.policy.finished(slot, place, &mut **this.items);
         }
+    }
+
+    #[inline]
+    fn keeps_until_handover(&self) -> bool {
+        self.policy.is_resumable()
     }
 
     #[inline]

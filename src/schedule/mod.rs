@@ -147,6 +147,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         pass: &mut dyn FnMut(u64),
     ) -> Vec<Item> {
         let this = self.project();
+        while this.policy.catch_up(&mut **this.items) {}
         let picked =
             Vec::from_iter(this.policy.waiting.items().filter(|&id| pick(&this.items.store[id])));
         let in_order = this.policy.withdraw(&picked, pass, &mut **this.items);

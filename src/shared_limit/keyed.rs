@@ -49,7 +49,8 @@ const FEW_KEYS: usize = 64;
 /// forgotten at once.
 ///
 /// **A changed capacity keeps its key for good**, until it is changed back. So does a `make` that gives
-/// clones of one limit.
+/// clones of one limit. Avoid that for another reason too: each key is a waiter of its own, so with many of
+/// them in one line a window may have to try them all for each start.
 #[doc(alias = "per_tenant", alias = "keyed_rate_limiter")]
 pub struct KeyedLimit<K>(Arc<Shared<K>>);
 

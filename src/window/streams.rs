@@ -59,6 +59,9 @@ macro_rules! streams_over {
             [$($generics)*, Id] $crate::Outcomes<$source, $job, $out, Id>,
             $crate::Outcome<Id, $out>, $($bounds)*
         );
+        $crate::window::streams_over!(unlisted impl[$($generics)*] $source, $job, $out where $($bounds)*);
+    };
+    (unlisted impl[$($generics:tt)*] $source:ty, $job:ty, $out:ty where $($bounds:tt)*) => {
         const _: () = {
             fn _holds<$($generics)*>(
                 window: $crate::Window<$source, $job, $out>,
@@ -91,8 +94,9 @@ streams_over!(
         TryJob<Fut, E>: Future<Output = Out>
 );
 
+// The docs cannot tell this from the impl for any other item.
 streams_over!(
-    impl[St, T, F, Fut, Out] Schedule<St, Vec<T>, F, Fut>, Fut, Out
+    unlisted impl[St, T, F, Fut, Out] Schedule<St, Vec<T>, F, Fut>, Fut, Out
     where St: futures_core::Stream<Item = T>, F: FnMut(Vec<T>) -> Fut, Fut: Future<Output = Out>
 );
 

@@ -100,6 +100,11 @@ impl TurnBudget {
         std::mem::replace(&mut self.last_turn, LastTurn::UnderWay)
     }
 
+    /// Takes back [`Self::begin_turn`].
+    pub(super) fn restore(&mut self, last: LastTurn) {
+        self.last_turn = last;
+    }
+
     /// `waiting` is the number of outputs that the turn could hand over.
     #[inline]
     pub(super) fn starts_after_cut(&self, waiting: usize, progress: u64) -> Starts {

@@ -61,6 +61,12 @@ impl<Id, Out> Delivery<Id, Out> {
         }
     }
 
+    /// No job may have started, but items may have been withdrawn.
+    pub(crate) fn for_other_ids<NewId>(self) -> Delivery<NewId, Out> {
+        let Self { order, handed, oldest, filled, withdrawn, skipped, .. } = self;
+        Delivery { handed, oldest, filled, withdrawn, skipped, ..Delivery::new(order) }
+    }
+
     #[cfg(all(test, not(inflight_loom)))]
     pub(crate) fn begin_at(&mut self, place: u64) {
         (self.handed, self.filled) = (place, place);

@@ -40,11 +40,13 @@ where
         if !self.budget.must_yield(self.progress_with(earlier_work)) || self.end.is_some() {
             if self.delivery.has_output() {
                 self.step_aside(cx, self.controls.driver.is_some());
+                if self.source.ask(St::keeps_until_handover) == Some(true) {
+                    self.announce_handover();
+                }
             }
             if let Some((id, output)) = self.delivery.next_output() {
                 if St::HOLDS_ITEMS {
                     self.delivery.pass_withdrawn();
-                    self.source.tell(|source| source.handed_over(self.delivery.handed));
                 }
                 return Poll::Ready(Some(V::finished(id, output)));
             }
@@ -59,6 +61,15 @@ where
         }
         self.park_or_yield(cx, task);
         Poll::Pending
+    }
+
+    /// The source may run a destructor. That counts as part of the turn, so its panic fails the batch, and
+    /// leaves the output to be handed over.
+    #[inline(never)]
+    fn announce_handover(&mut self) {
+        let last = self.budget.begin_turn();
+        self.source.tell(|source| source.handed_over(self.delivery.handed + 1));
+        self.budget.restore(last);
     }
 
     /// The consumer is back, so what it was given is outstanding no longer.

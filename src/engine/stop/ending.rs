@@ -71,8 +71,10 @@ where
     #[inline(never)]
     pub(in crate::engine) fn end_after_upstream_failure(&mut self, cx: &mut Context<'_>) {
         let failure = self.source.with(St::take_upstream_failure).flatten();
-        let cause =
-            failure.map(|(position, job)| (self.put_failure(cx, position, job), position).1);
+        let cause = failure.map(|(position, job)| {
+            self.put_failure(cx, position, job);
+            position
+        });
         self.fire(Trigger::Failure, cause);
     }
 

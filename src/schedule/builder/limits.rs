@@ -130,7 +130,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// whatever the order of naming. See [the rules](crate::rules#shared-limits) for its place in those lines.
     ///
     /// **A job must not acquire the limit that it runs under.** That can deadlock, and for a key's limit it is
-    /// not caught.
+    /// not caught. A loop body may acquire the limit of a key that only waits. If that key also has a job that
+    /// runs, wait [`alongside`](crate::Window::alongside) the window.
     ///
     /// # Panics
     ///

@@ -95,8 +95,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// as [`withdrawn`](crate::Report::withdrawn). An ordered window goes on past its position.
     ///
     /// Nothing wakes the window for an item that has gone stale, and a job that runs is not stopped. What is
-    /// known at the source already belongs in a `filter`, since a skipped position still counts toward the
-    /// backlog behind a running job.
+    /// known at the source already belongs in a `filter`, since behind a running job a skipped position still
+    /// counts toward the backlog, and takes the room of an output.
     ///
     /// # Panics
     ///

@@ -112,7 +112,7 @@ impl<Item> Items<Item> {
             }
             key = self.key_of(&item, policy);
         }
-        if policy.merging.is_some() {
+        if policy.is_merging() {
             return self.merge_or_add(item, priority, key, policy);
         }
         policy.add(self.store.insert(item), priority, key, None);

@@ -177,7 +177,11 @@ impl KeyLimits {
 
     /// Takes a blocked key out of its lines, to try again. Returns whether it was blocked.
     pub(super) fn try_again(&mut self, id: Id) -> bool {
-        self.unblock(id) && (self.keys[id.index()].waiter.step_aside(), true).1
+        let was_blocked = self.unblock(id);
+        if was_blocked {
+            self.keys[id.index()].waiter.step_aside();
+        }
+        was_blocked
     }
 
     fn unblock(&mut self, id: Id) -> bool {

@@ -7,11 +7,12 @@ use crate::schedule::id::Id;
 use crate::schedule::open_items::OpenItems;
 use crate::schedule::waiting::Entry;
 
-/// Of a schedule with `coalesce` or batches, until a trigger.
+/// Of a schedule with `coalesce` or batches.
 #[derive(Default)]
 pub(in crate::schedule) struct Merging {
     pub(in crate::schedule) items: OpenItems,
-    /// Items read since the last start. A merge that never refuses could keep the window reading for ever.
+    /// Reads since the last start that could go on for ever: errors, and all arrivals under `coalesce`. A
+    /// batch is bounded by itself.
     reads: usize,
     /// Whether any was read since tokio's budget last ran out.
     has_read: bool,
@@ -20,10 +21,9 @@ pub(in crate::schedule) struct Merging {
 }
 
 impl Merging {
-    /// A batch is bounded by itself.
     #[inline]
     fn has_read_enough(&self, lookahead: usize) -> bool {
-        self.reads >= lookahead && !self.items.are_batches()
+        self.reads >= lookahead
     }
 
     #[inline]
@@ -34,6 +34,12 @@ impl Merging {
 }
 
 impl Policy {
+    /// Nothing is merged after a trigger.
+    #[inline]
+    pub(in crate::schedule) fn is_merging(&self) -> bool {
+        self.merging.is_some() && !self.is_ending()
+    }
+
     /// Takes the place of [`Self::first_step`].
     pub(super) fn step_to_fill(&mut self, room: &Room, has_source: bool) -> Step {
         if !has_source {
@@ -86,14 +92,19 @@ impl Policy {
     /// Nothing could start. Returns whether only the wish to try that has kept the window from reading on.
     pub(super) fn resumes_reading(&mut self) -> bool {
         let Some(merging) = &mut self.merging else { return false };
-        merging.has_read_enough(self.lookahead) && (merging.reads = 0, true).1
+        let was_stopped = merging.has_read_enough(self.lookahead);
+        if was_stopped {
+            merging.reads = 0;
+        }
+        was_stopped
     }
 
     /// Counts an item from the source. Returns whether another may follow before an item has had a try.
     #[inline]
     pub(super) fn count_read(&mut self) -> bool {
         self.merging.as_mut().is_some_and(|merging| {
-            (merging.reads, merging.has_read) = (merging.reads.saturating_add(1), true);
+            merging.has_read = true;
+            merging.reads = merging.reads.saturating_add(usize::from(!merging.items.are_batches()));
             !merging.has_read_enough(self.lookahead)
         })
     }
@@ -106,9 +117,9 @@ impl Policy {
     /// Returns whether the error takes a slot, as it does whenever there is room.
     #[inline]
     pub(in crate::schedule) fn note_error(&mut self, room: &Room) -> bool {
-        self.merging
-            .as_mut()
-            .is_none_or(|merging| (merging.is_after_error = true, room.has_room()).1)
+        let Some(merging) = &mut self.merging else { return true };
+        (merging.is_after_error, merging.reads) = (true, merging.reads.saturating_add(1));
+        room.has_room()
     }
 
     /// `open` has absorbed an arrival. Returns whether it is still open.

@@ -46,7 +46,7 @@ impl Policy {
         if let Some(limits) = self.limits.as_mut().filter(|_| !room.is_full) {
             limits.read_posts(&mut |key| self.waiting.unblock(key));
         }
-        if self.merging.is_some() {
+        if self.is_merging() {
             return self.step_to_fill(room, has_source);
         }
         if !self.is_ending() && (self.options.has_priority || self.waiting.next().is_none()) {
