@@ -100,11 +100,10 @@ mod a_long_line {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn when_weight_is_refunded_bit_by_bit() {
+    async fn when_a_debt_is_taken_back_bit_by_bit() {
         let refund = async |rate: &SharedLimit, line: Vec<Acquire>| {
-            rate.set_capacity(2 * line.len());
-            let mut permit = rate.acquire(line.len()).urgent().await;
-            (0..line.len()).rev().for_each(|weight| permit.settle(rate, weight));
+            let mut permit = rate.acquire(0).await;
+            (0..=line.len()).rev().for_each(|weight| permit.settle(rate, weight));
         };
         assert_near_linear(refund).await;
     }
