@@ -91,3 +91,16 @@ fn a_drain_leaves_a_half_batch_waiting_unless_that_would_be_a_gap() {
         assert_eq!(window.into_waiting(), waiting[usize::from(is_ordered)..]);
     }
 }
+
+#[test]
+fn batches_from_before_and_after_a_trigger_can_be_taken() {
+    let sent = Sent::default();
+    let schedule = sent.quick(Feed::new().1, 3).limit_per_key(1, tens_of_batch);
+    let mut window = schedule.buffer_ordered(1).drain_on(std::future::ready(()));
+    window.extend([10, 11, 12, 13, 14, 20, 21].map(|value| vec![value]));
+    assert_eq!(Task::new().rest(&mut window), []);
+    assert_eq!(window.take_waiting(|batch| batch[0] == 20), [[20, 21]]);
+    window.extend((15..18).map(|value| vec![value]));
+    let taken = window.take_waiting(|_| true);
+    assert_eq!(taken, [&[10, 11, 12][..], &[13, 14], &[15], &[16], &[17]]);
+}

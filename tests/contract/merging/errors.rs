@@ -1,10 +1,11 @@
 //! An `Err` from the source, while items are open.
 
+use futures::{StreamExt, stream};
 use futures_inflight::{End, InflightExt};
 
 use super::{Feed, newest};
 use crate::support::{Fault, Rig, Task, listed};
-use crate::withdrawing::{either_order, probes};
+use crate::withdrawing::{either_order, oks, probes};
 
 #[test]
 fn an_error_from_the_source_takes_the_next_position_and_closes_nothing() {
@@ -48,4 +49,17 @@ fn a_full_window_reads_no_further_than_one_error_until_it_has_room() {
     rig.succeed(0..3);
     let outputs = task.rest(&mut window);
     assert_eq!(outputs, [Ok(0), Ok(1), Err(Fault::Job(8)), Err(Fault::Job(9)), Ok(2)]);
+}
+
+#[test]
+fn a_source_that_fails_for_ever_does_not_keep_an_open_item_from_starting() {
+    for is_ordered in [false, true] {
+        let (rig, task) = (Rig::default(), Task::new());
+        rig.succeed([0]);
+        let source = listed([Ok(0)]).chain(stream::repeat(Err(Fault::Job(9)))).boxed();
+        let schedule = source.try_schedule(probes(&rig)).coalesce(newest).lookahead(10);
+        let window = either_order!(schedule, is_ordered, 1);
+        let outputs = task.take(&mut window.take(20));
+        assert_eq!(Vec::from_iter(outputs.into_iter().filter(Result::is_ok)), oks([0]));
+    }
 }

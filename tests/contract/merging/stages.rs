@@ -88,3 +88,14 @@ fn earlier_jobs_that_always_wake_themselves_do_not_keep_a_batch_from_starting() 
         assert_eq!(sent.all(), [[0]]);
     }
 }
+
+#[test]
+fn a_long_run_of_errors_from_the_earlier_stage_does_not_keep_a_half_batch_from_starting() {
+    let (rig, sent) = (Rig::default(), Sent::default());
+    rig.succeed([0]);
+    (1..50).for_each(|row| rig.fail(row));
+    let rows = numbers(&rig, 0..50).buffer_ordered(50);
+    let schedule = rows.stage_batches(5, sent.maker(future::ok)).lookahead(10);
+    let outputs = Task::new().take(&mut schedule.buffer_completed(1));
+    assert_eq!((outputs.iter().position(Result::is_ok), outputs.len()), (Some(10), 50));
+}

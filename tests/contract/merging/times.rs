@@ -75,3 +75,14 @@ async fn very_many_items_that_come_due_at_once_are_one_start() {
     (0..500).for_each(|item| window.push_at(item, t.at(10)));
     assert_eq!(t.run_until(20, &mut window).await, oks([499]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn take_waiting_finds_what_came_due_since_the_last_poll_merged() {
+    let t = Timeline::new(0);
+    let mut window = t.schedule([]).coalesce(newest).buffer_ordered(1);
+    window.push(1);
+    window.push_at(2, t.at(10));
+    window.push_at(3, t.at(30));
+    t.until(20).await;
+    assert_eq!((window.take_waiting(|_| true), window.report().merged), (vec![2, 3], 1));
+}

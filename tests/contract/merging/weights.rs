@@ -114,3 +114,22 @@ fn a_batch_that_trickles_in_behind_a_limit_is_weighed_a_few_times_and_charged_in
         assert_eq!(limits.get(&()).in_use(), if wait == "memory" { 0 } else { 60 });
     }
 }
+
+#[test]
+fn a_batch_that_a_drain_starts_to_close_a_gap_is_charged_for_all_that_went_into_it() {
+    let (rig, task, sent, (feed, source)) =
+        (Rig::default(), Task::new(), Sent::default(), Feed::new());
+    let limits = KeyedLimit::new(|_: &usize| SharedLimit::new(10));
+    let held = at_once(&limits.get(&1), 10);
+    let schedule = sent.schedule(source, 9, rig.maker()).limit_per_key(1, super::tens_of_batch);
+    let schedule = schedule.limit_weighted_per_key(&limits, Vec::len);
+    let mut window = schedule.buffer_ordered(9).drain_when(|_| true);
+    rig.succeed([20]);
+    for value in [10, 11, 12, 20] {
+        feed.send([value]);
+        task.idle(&mut window);
+    }
+    drop(held);
+    task.idle(&mut window);
+    assert_eq!((sent.all(), limits.get(&1).in_use()), (vec![vec![20], vec![10, 11, 12]], 3));
+}

@@ -102,7 +102,7 @@ fn run_with_a_panic_at(site: Site, call: usize, is_ordered: bool) -> bool {
 
 #[test]
 fn a_panic_at_any_call_leaves_every_other_item_done_or_withdrawn_or_in_the_rest() {
-    for site in [Site::Skip, Site::Clone, Site::Closure, Site::Rule] {
+    for site in [Site::Skip, Site::Clone, Site::Closure, Site::Rule, Site::Drop] {
         for is_ordered in [false, true] {
             let calls = (1..).take_while(|&call| run_with_a_panic_at(site, call, is_ordered));
             assert!(calls.count() >= 7, "{site:?}");

@@ -36,6 +36,17 @@ fn skips_of_pushed_items_yield_too() {
 }
 
 #[test]
+fn a_run_of_skips_behind_a_running_job_takes_no_memory_however_large_the_backlog() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let schedule = numbers(&rig, 0..=10_000).skip_when(|item| item % 10_000 != 0);
+    let mut window =
+        schedule.limit_memory(9, |_| 1).resumable().buffer_ordered(2).backlog(usize::MAX);
+    let used = measure(|| task.idle(&mut window));
+    assert_eq!(rig.made(), [0, 10_000]);
+    assert!(used.bytes_max < 10_000, "{used:?}");
+}
+
+#[test]
 fn items_and_keys_that_come_and_are_taken_behind_a_running_job_leave_nothing() {
     for is_ordered in [false, true] {
         let (rig, task) = (Rig::default(), Task::new());
@@ -64,4 +75,20 @@ fn the_clones_of_a_resumable_schedule_do_not_pile_up_behind_a_job_that_never_end
     let mut run = |outputs| futures::executor::block_on(window.by_ref().take(outputs).count());
     run(100);
     assert_eq!(measure(|| assert_eq!(run(3000), 3000)).bytes_current, 0);
+}
+
+#[test]
+fn a_burst_that_is_taken_back_leaves_no_room_behind() {
+    for (is_ordered, k) in [(false, 1), (false, usize::MAX), (true, 1), (true, usize::MAX)] {
+        let (rig, task) = (Rig::default(), Task::new());
+        let schedule = numbers(&rig, [0]).limit_per_key(k, |item| item % 2);
+        let mut window = either_order!(schedule, is_ordered, 1);
+        task.idle(&mut window);
+        let used = measure(|| {
+            window.extend(1..=5000);
+            assert_eq!(window.take_waiting(|_| true).len(), 5000);
+            task.idle(&mut window);
+        });
+        assert!(used.bytes_current < 5000, "k = {k}: {used:?}");
+    }
 }

@@ -58,6 +58,14 @@ fn the_ids_of_outcomes_skip_what_was_taken() {
 }
 
 #[test]
+fn what_was_taken_before_outcomes_was_called_is_no_gap_either() {
+    let mut window = quick([]).buffer_ordered(1);
+    window.extend(10..14);
+    assert_eq!(window.take_waiting(|item| item % 2 == 0), [10, 12]);
+    assert_eq!(Task::new().rest(&mut window.outcomes()), [finished(1, 11), finished(3, 13)]);
+}
+
+#[test]
 fn an_item_that_is_taken_and_pushed_again_goes_last() {
     let mut window = quick([]).limit_per_key(1, tens).buffer_ordered(2);
     window.extend([10, 11, 20]);
