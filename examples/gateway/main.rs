@@ -89,10 +89,10 @@ fn callers(client: &Client, url: &Url, count: usize, call: Call) -> JoinSet<Resu
     copies.map(|(client, url, call)| async move { call.send(&client, &url).await }).collect()
 }
 
-/// Gives up after a while, and leaves it to the checks to say what is wrong.
+/// Gives up after a while, or if a caller is charged in line. The checks then say what is wrong.
 async fn until_in_line(limit: &SharedLimit, waiters: usize) {
     let start = Instant::now();
-    while limit.waiters() != waiters && start.elapsed() < PATIENCE {
+    while limit.waiters() != waiters && limit.in_use() == 0 && start.elapsed() < PATIENCE {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }

@@ -16,7 +16,8 @@
 //!
 //! The log has `CONSUMER_MESSAGES` messages over at most `CONSUMER_KEYS` keys (1,000 of each by
 //! default), and a commit takes `CONSUMER_COMMIT_MS` (0). The outage answers with
-//! `CONSUMER_OUTAGE_STATUS` (503), and the revocation comes `CONSUMER_REVOKE_MS` (20) into the hour.
+//! `CONSUMER_OUTAGE_STATUS` (503). The revocation comes `CONSUMER_REVOKE_MS` (30) after the store
+//! got the message that it puts off.
 
 mod check;
 mod consume;
@@ -70,7 +71,7 @@ async fn demo() -> Result<()> {
     let keys = settings::number("CONSUMER_KEYS", 1_000)?;
     ensure!((1..=1_000_000).contains(&keys), "CONSUMER_KEYS must be from 1 to 1,000,000");
     let commit = Duration::from_millis(settings::number("CONSUMER_COMMIT_MS", 0)?);
-    let revoke_after = Duration::from_millis(settings::number("CONSUMER_REVOKE_MS", 20)?);
+    let revoke_after = Duration::from_millis(settings::number("CONSUMER_REVOKE_MS", 30)?);
     let log = Log::skewed(len as usize, keys as u32);
     let keys = log::offsets_by_key(log.messages());
     let busiest = keys.values().map(Vec::len).max().unwrap_or(0);

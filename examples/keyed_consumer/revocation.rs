@@ -14,7 +14,7 @@ use crate::{AT_ONCE, check};
 /// Far more than any back-off takes, but for the one of an hour.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Revokes a partition `delay` after the store has put off one of its messages, and checks what the
+/// Revokes a partition `delay` after the store got the message that it puts off, and checks what the
 /// consumer makes of that.
 pub async fn run(log: &Log, commit: Duration, delay: Duration) -> Result<()> {
     let put_off = log.messages()[log.len() / 3];

@@ -27,7 +27,7 @@ pub enum Trouble {
     None,
     /// The store is down for this message, for one round of tries.
     Outage(usize),
-    /// The first try of this message is told to come back in an hour.
+    /// The first try of this message is told, after 10 ms, to come back in an hour.
     PutOff(usize),
 }
 
@@ -92,6 +92,15 @@ impl Store {
     }
 }
 
+impl Table {
+    /// Records the try if it is the one to put off.
+    fn puts_off(&mut self, offset: usize) -> bool {
+        let is_it = self.trouble == Trouble::PutOff(offset) && !self.tries.contains_key(&offset);
+        self.tries.extend(is_it.then(|| (offset, vec![Instant::now()])));
+        is_it
+    }
+}
+
 /// Whether the store never takes the message at `offset`.
 pub fn is_poison(offset: usize) -> bool {
     offset % 100 == 37
@@ -101,13 +110,14 @@ async fn write(
     State(table): State<Arc<Mutex<Table>>>,
     Path((key, offset)): Path<(u32, usize)>,
 ) -> Response {
+    if table.lock().unwrap().puts_off(offset) {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "3600")]).into_response();
+    }
     tokio::time::sleep(Duration::from_millis(fastrand::u64(0..4))).await;
     let table = &mut *table.lock().unwrap();
     let tries = table.tries.entry(offset).or_default();
     tries.push(Instant::now());
-    if table.trouble == Trouble::PutOff(offset) && tries.len() == 1 {
-        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "3600")]).into_response();
-    }
     if table.trouble == Trouble::Outage(offset) && tries.len() <= MAX_TRIES as usize {
         let pause = [(RETRY_AFTER, OUTAGE_PAUSE.as_secs_f64().to_string())];
         return (table.outage_status, pause).into_response();

@@ -50,14 +50,12 @@ async fn retries_keep_the_order_of_a_lone_key_while_commits_are_slow() {
 }
 
 #[tokio::test]
-async fn revoked_partition_starts_nothing_more_and_holds_up_no_other() {
-    // In the back-off or right at the answer, and with the consumer free or in a commit.
-    for (revoke_ms, commit_ms) in [("20", "0"), ("0", "30")] {
-        let settings = [("CONSUMER_REVOKE_MS", revoke_ms), ("CONSUMER_COMMIT_MS", commit_ms)];
-        let stdout = run(consumer("36").env("CONSUMER_KEYS", "8").envs(settings)).await.success();
-        assert!((1..36).contains(&number(&stdout, ", and left")), "{stdout}");
-        assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
-    }
+async fn partition_that_is_revoked_during_a_try_starts_nothing_more_and_holds_up_no_other() {
+    // The other tests revoke it in the back-off. Here the try still runs.
+    let settings = [("CONSUMER_REVOKE_MS", "0"), ("CONSUMER_KEYS", "16")];
+    let stdout = run(consumer("36").envs(settings)).await.success();
+    assert!((1..36).contains(&number(&stdout, ", and left")), "{stdout}");
+    assert!(stdout.lines().last().unwrap().starts_with("verified"), "{stdout}");
 }
 
 #[cfg(unix)]

@@ -59,14 +59,17 @@ async fn wild_count_of_tokens_does_not_close_the_quota() {
 #[tokio::test]
 async fn low_estimates_are_paid_for_by_later_calls() {
     let (mut command, mut calls) = echoed("5000").await;
-    // All estimates would fit. With one call at a time, a few of these counts use the quota up.
+    // All estimates would fit, but each call is charged four times its own. One runs at a time.
     command.env("EMBED_TOKENS", "4100").env("EMBED_PERIOD_MS", "3600000");
-    let child = command.env("EMBED_FIRST_LIMIT", "1").spawn().unwrap();
-    soon(calls.wait_for(|calls| calls.len() >= 3)).await.unwrap();
+    let child =
+        command.env("EMBED_FIRST_LIMIT", "1").env("EMBED_BATCH_TOKENS", "1").spawn().unwrap();
+    let words = |calls: &[String]| calls.join(" ").split(' ').count();
+    soon(calls.wait_for(|calls| 4 * words(calls) + 203 > 4_100)).await.unwrap();
+    // Long enough for a call that should not be made to show itself.
     tokio::time::sleep(Duration::from_millis(100)).await;
     ctrl_c(&child).await;
-    let [succeeded, _, _, never_started] = counts(&finish(child).await.stdout);
-    assert!(succeeded < 50 && succeeded + never_started == 100, "{succeeded} {never_started}");
+    assert_eq!(counts(&finish(child).await.stdout).iter().sum::<usize>(), 100);
+    assert!(words(&calls.borrow()) <= 4_100 / 4 + 203);
 }
 
 #[tokio::test]
