@@ -35,7 +35,7 @@ impl Gateway {
     pub async fn answer(&self, call: Call) -> Result<usize> {
         let quota = self.tokens.get(&call.tenant);
         let mut permit = quota.acquire(call.estimate()).and(&self.requests, 1).await;
-        // A call that fails may have been counted, so it keeps its estimate.
+        // A call that fails or is dropped may have been counted, so it keeps its estimate.
         let used = call.send(&self.client, &self.model).await?;
         permit.settle(&quota, used);
         Ok(used)
@@ -57,7 +57,12 @@ impl Gateway {
 
 pub fn app(gateway: Arc<Gateway>) -> Router {
     let handler = async |State(gateway): State<Arc<Gateway>>, path, prompt| {
-        let used = gateway.answer(Call::received(path, prompt)).await;
+        let call = Call::received(path, prompt);
+        // It would go alone, and if it failed its estimate could close the quota for good.
+        if call.estimate() > TOKENS {
+            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+        }
+        let used = gateway.answer(call).await;
         used.map(|used| used.to_string()).map_err(|_| StatusCode::BAD_GATEWAY)
     };
     Router::new().route(ROUTE, post(handler)).with_state(gateway)

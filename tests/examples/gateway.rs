@@ -58,13 +58,27 @@ async fn failure_of_the_model_is_a_502_and_a_wild_count_is_clamped() {
         let gateway = in_front_of(Router::new().fallback((status, "4000000000"))).await;
         let url = loopback::serve(gateway::app(gateway.clone())).await.unwrap().parse().unwrap();
         let used = call("a", "one").send(&loopback::client().build().unwrap(), &url).await;
-        assert_eq!(used.map_err(|error| assert!(error.to_string().contains("502"))).ok(), expected);
+        assert_eq!(
+            used.map_err(|error| assert!(error.to_string().contains("(502 "))).ok(),
+            expected
+        );
         assert!(gateway.tokens.get("a").in_use() <= 101);
         assert_eq!(
             gateway.run_batch(vec![call("a", "one")]).await.ok(),
             expected.map(|used| vec![used])
         );
     }
+}
+
+#[tokio::test]
+async fn call_over_the_whole_quota_is_a_413_and_reaches_no_model() {
+    let record = model::Record::default();
+    let gateway = in_front_of(model::app(record.clone())).await;
+    let url = loopback::serve(gateway::app(gateway)).await.unwrap().parse().unwrap();
+    let huge = Call { max_tokens: usize::MAX, ..call("a", "one") };
+    let error = huge.send(&loopback::client().build().unwrap(), &url).await.unwrap_err();
+    assert!(error.to_string().contains("(413 "), "{error}");
+    assert!(record.lock().unwrap().is_empty());
 }
 
 #[test]
