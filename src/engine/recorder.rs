@@ -70,7 +70,8 @@ impl Recorder {
         self.jobs.push_back(Started { number: self.entries, slot, position, at });
     }
 
-    fn oldest(&mut self, is_running: &mut dyn FnMut(usize) -> bool) -> Option<Started> {
+    #[inline]
+    fn oldest(&mut self, mut is_running: impl FnMut(usize) -> bool) -> Option<Started> {
         loop {
             let job = *self.jobs.front()?;
             if self.latest[job.slot] == job.number && is_running(job.slot) {
@@ -148,7 +149,7 @@ impl<St, Fut, Out, Id, V> Engine<St, Fut, Out, Id, V> {
     /// Also gives the oldest job.
     #[inline]
     fn counts(&mut self) -> (Snapshot, Option<Started>) {
-        let is_running = &mut |slot| self.slots.position(slot).is_some();
+        let is_running = |slot| self.slots.position(slot).is_some();
         let job = self.recorder.as_mut().and_then(|recorder| recorder.oldest(is_running));
         let oldest = job.map(|job| (job.position, job.at));
         (Snapshot { report: self.report(), held: self.delivery.outputs(), oldest }, job)

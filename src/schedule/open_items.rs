@@ -13,18 +13,24 @@ use super::waiting::Entry;
 
 #[derive(Default)]
 pub(super) struct OpenItems {
-    /// The most that a batch may have by each measure. There are none under `coalesce`.
-    pub(super) bounds: Vec<usize>,
-    /// What the item that is arriving has by each of them.
-    pub(super) arrival: Vec<usize>,
+    /// If not, the items are merged by `coalesce`.
+    pub(super) are_batches: bool,
+    /// One for each `limit_batch`.
+    bounds: Vec<Bound>,
     pub(super) linger: Option<Duration>,
     /// By key.
     open: Vec<Option<Open>>,
-    /// By key, what its open item has by each measure.
-    sizes: Vec<usize>,
+    /// By key, what its open item has left of each bound.
+    left: Vec<usize>,
     /// By item.
     contents: Vec<Contents>,
     absorbed: usize,
+}
+
+struct Bound {
+    most: usize,
+    /// The weight of the item that is arriving.
+    arrival: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -49,13 +55,12 @@ fn index(key: Option<Id>) -> usize {
 
 impl OpenItems {
     pub(super) fn add_bound(&mut self, most: usize) {
-        self.bounds.push(most);
-        self.arrival.push(0);
+        self.bounds.push(Bound { most, arrival: 0 });
     }
 
     #[inline]
-    pub(super) fn are_batches(&self) -> bool {
-        !self.bounds.is_empty()
+    pub(super) fn weigh_arrival(&mut self, bound: usize, weight: usize) {
+        self.bounds[bound].arrival = weight;
     }
 
     pub(super) fn absorbed(&self) -> usize {
@@ -71,17 +76,21 @@ impl OpenItems {
         *self.open.get(index(key))?
     }
 
+    /// Where the key's open item has what is left of a bound.
     #[inline]
-    fn sizes(&mut self, key: Option<Id>) -> impl Iterator<Item = (&mut usize, usize, usize)> {
-        let sizes = self.sizes[index(key) * self.bounds.len()..].iter_mut();
-        sizes.zip(&self.arrival).zip(&self.bounds).map(|((size, &more), &most)| (size, more, most))
+    fn cell(&self, key: Option<Id>, bound: usize) -> usize {
+        index(key) * self.bounds.len() + bound
     }
 
     /// The item that the arrival is to be offered to, if it has that priority and would fit.
     #[inline]
     pub(super) fn begin_merge(&mut self, key: Option<Id>, priority: i64) -> Option<Id> {
         let open = self.of(key).filter(|open| open.priority == priority)?;
-        self.sizes(key).all(|(size, more, most)| more <= most - *size).then_some(())?;
+        for (index, bound) in self.bounds.iter().enumerate() {
+            if bound.arrival > self.left[self.cell(key, index)] {
+                return None;
+            }
+        }
         self.contents[open.item.index()].has_changed = true;
         Some(open.item)
     }
@@ -91,10 +100,13 @@ impl OpenItems {
     pub(super) fn end_merge(&mut self, key: Option<Id>, open: Id) -> bool {
         let merges = &mut self.contents[open.index()].merges;
         *merges = merges.saturating_add(1);
-        self.sizes(key).fold(true, |has_room, (size, more, most)| {
-            *size += more;
-            has_room && *size < most
-        })
+        let mut has_room = true;
+        for (index, bound) in self.bounds.iter().enumerate() {
+            let cell = self.cell(key, index);
+            self.left[cell] -= bound.arrival;
+            has_room &= self.left[cell] > 0;
+        }
+        has_room
     }
 
     /// Gives the key's open item, which is closed from now on.
@@ -104,21 +116,28 @@ impl OpenItems {
         Some(open)
     }
 
-    /// The arrival has become an item, and its key has no open one. Returns whether this one is.
-    pub(super) fn add(&mut self, &Entry { item, position, priority, key, .. }: &Entry) -> bool {
+    /// The arrival has become an item.
+    pub(super) fn add_closed(&mut self, item: Id) {
         if item.index() >= self.contents.len() {
             self.contents.resize(item.index() + 1, Contents::default());
         }
         self.contents[item.index()] = Contents::default();
-        if self.arrival.iter().zip(&self.bounds).any(|(size, most)| size >= most) {
+    }
+
+    /// Opens that item, unless it has reached a bound. Its key has no open one.
+    pub(super) fn open(&mut self, &Entry { item, position, priority, key, .. }: &Entry) -> bool {
+        if self.bounds.iter().any(|bound| bound.arrival >= bound.most) {
             return false;
         }
         if index(key) >= self.open.len() {
             self.open.resize(index(key) + 1, None);
-            self.sizes.resize(self.open.len() * self.bounds.len(), 0);
+            self.left.resize(self.open.len() * self.bounds.len(), 0);
         }
         self.open[index(key)] = Some(Open { item, position, priority });
-        self.sizes(key).for_each(|(size, more, _)| *size = more);
+        for (index, bound) in self.bounds.iter().enumerate() {
+            let cell = self.cell(key, index);
+            self.left[cell] = bound.most - bound.arrival;
+        }
         true
     }
 

@@ -88,7 +88,7 @@ impl Line {
         after: &mut AfterUnlock,
     ) {
         if self.timing.as_mut().is_some_and(|it| it.settle(old, new, self.capacity, receipts)) {
-            return self.wake_the_late(new < old, after);
+            return self.wake_the_late(new < old && self.front.len() > 0, after);
         }
         self.in_use = self.in_use - old as u128 + new as u128;
         self.rebalance(after);

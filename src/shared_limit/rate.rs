@@ -73,7 +73,8 @@ impl Rate {
         while let Some(old) = receipts.pop() {
             let part = old.weight.min(weight);
             let new = Receipt { weight: old.weight - part, ..old };
-            let (was_until, until) = (self.until(&old), self.until(&new));
+            let was_until = self.until(&old);
+            let until = if old.weight <= old.capacity { was_until } else { self.until(&new) };
             if was_until > now {
                 self.returns.remove(was_until, if until == was_until { part } else { old.weight });
                 if (now < until && until < was_until) && new.weight > 0 {

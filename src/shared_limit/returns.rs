@@ -77,7 +77,13 @@ impl Returns {
     /// Takes out weight that was added for `at`. That may have been put off a little, and cannot be told
     /// from other weight. So this takes the first from `at` on, and what stays is not back too soon.
     pub(super) fn remove(&mut self, at: Instant, weight: usize) {
-        let (index, mut weight) = (self.log.partition_point(|entry| entry.at < at), weight as u128);
+        // A job that is ready at once is among the last few, where a search would miss the cache.
+        let later = self.log.iter().rev().take(4).position(|entry| entry.at < at);
+        let index = later.map_or_else(
+            || self.log.partition_point(|entry| entry.at < at),
+            |later| self.log.len() - later,
+        );
+        let mut weight = weight as u128;
         while let Some(entry) = self.log.get(index).filter(|_| weight > 0) {
             let own = entry.total.wrapping_sub(self.total_before(index));
             let part = own.min(weight);

@@ -1,7 +1,7 @@
 //! The options for items that take in later arrivals.
 
 use crate::Schedule;
-use crate::schedule::items::merge::{Append, Coalesce, Count, Merge, Size, SumOf};
+use crate::schedule::items::merge::{Append, Coalesce, Merge, SumOf};
 use crate::sync::Exclusive;
 
 impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
@@ -107,7 +107,10 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
 impl<St, T, F, Fut, const TRY: bool> Schedule<St, Vec<T>, F, Fut, TRY> {
     #[track_caller]
     pub(crate) fn in_batches(self, most: usize) -> Self {
-        self.merged_by(Box::new(Append)).bounded(most, Box::new(Count))
+        assert!(most > 0, "a batch may have 0 values, so none could hold one: pass at least 1");
+        let mut batches = self.merged_by(Box::new(Append { most }));
+        batches.policy.merging.get_or_insert_default().items.are_batches = true;
+        batches
     }
 
     /// Also keeps the total weight of each batch within `most`.
@@ -135,23 +138,18 @@ impl<St, T, F, Fut, const TRY: bool> Schedule<St, Vec<T>, F, Fut, TRY> {
     /// [`stage_batches`](crate::Window::stage_batches).
     #[track_caller]
     pub fn limit_batch(
-        self,
+        mut self,
         most: usize,
         weight: impl FnMut(&T) -> usize + Send + 'static,
     ) -> Self {
-        assert!(
-            !self.items.sizes.is_empty(),
-            "this schedule does not make batches, so there is none to bound: make it with \
-             `schedule_batches` or `stage_batches`, or refuse in the closure of `coalesce`"
-        );
-        self.bounded(most, Box::new(SumOf(weight)))
-    }
-
-    #[track_caller]
-    fn bounded(mut self, most: usize, size: Box<dyn Size<Vec<T>>>) -> Self {
+        let merging =
+            self.policy.merging.as_mut().filter(|merging| merging.items.are_batches).expect(
+                "this schedule does not make batches, so there is none to bound: make it with \
+             `schedule_batches` or `stage_batches`, or refuse in the closure of `coalesce`",
+            );
         assert!(most > 0, "the bound on a batch is 0, so none could hold a value: pass at least 1");
-        self.policy.merging.get_or_insert_default().items.add_bound(most);
-        self.items.sizes.push(Exclusive::new(size));
+        merging.items.add_bound(most);
+        self.items.sizes.push(Exclusive::new(Box::new(SumOf(weight))));
         self
     }
 }

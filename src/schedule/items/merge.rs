@@ -4,48 +4,62 @@
 //! `Item`, so boxing it would keep items from borrowing.
 
 pub(in crate::schedule) trait Merge<Item>: Send {
-    fn merge(&mut self, open: &mut Item, arrival: Item) -> Merged<Item>;
+    /// What is left of an arrival that is absorbed may go to `spare`, for its allocation.
+    fn merge(&mut self, open: &mut Item, arrival: Item, spare: &mut Option<Item>) -> Merged<Item>;
+
+    /// Whether it is known, with no arrival to offer, that the item can absorb no more.
+    fn is_full(&self, item: &Item) -> bool;
 }
 
 pub(in crate::schedule) enum Merged<Item> {
-    /// With what is left of the arrival, if its allocation can be used again.
-    Absorbed(Option<Item>),
+    Absorbed { is_full: bool },
     Refused(Item),
 }
 
 pub(in crate::schedule) struct Coalesce<F>(pub(in crate::schedule) F);
 
 impl<Item, F: FnMut(&mut Item, Item) -> Option<Item> + Send> Merge<Item> for Coalesce<F> {
-    fn merge(&mut self, open: &mut Item, arrival: Item) -> Merged<Item> {
-        self.0(open, arrival).map_or(Merged::Absorbed(None), Merged::Refused)
+    fn merge(&mut self, open: &mut Item, arrival: Item, _: &mut Option<Item>) -> Merged<Item> {
+        self.0(open, arrival).map_or(Merged::Absorbed { is_full: false }, Merged::Refused)
+    }
+
+    fn is_full(&self, _: &Item) -> bool {
+        false
     }
 }
 
-pub(in crate::schedule) struct Append;
+pub(in crate::schedule) struct Append {
+    pub(in crate::schedule) most: usize,
+}
 
 impl<T> Merge<Vec<T>> for Append {
-    fn merge(&mut self, open: &mut Vec<T>, mut arrival: Vec<T>) -> Merged<Vec<T>> {
-        // Most arrivals are one value, for which a copy of any length is the slower way.
-        if arrival.len() == 1 {
-            open.extend(arrival.pop());
-            return Merged::Absorbed(Some(arrival));
+    fn merge(
+        &mut self,
+        open: &mut Vec<T>,
+        mut arrival: Vec<T>,
+        spare: &mut Option<Vec<T>>,
+    ) -> Merged<Vec<T>> {
+        if arrival.len() > self.most - open.len() {
+            return Merged::Refused(arrival);
         }
-        open.append(&mut arrival);
-        Merged::Absorbed(None)
+        // Most arrivals are one value from the source, for which a copy of any length is the slower way.
+        if arrival.capacity() == 1 {
+            arrival.pop().into_iter().for_each(|value| open.push(value));
+            *spare = Some(arrival);
+        } else {
+            open.append(&mut arrival);
+        }
+        Merged::Absorbed { is_full: self.is_full(open) }
+    }
+
+    fn is_full(&self, batch: &Vec<T>) -> bool {
+        batch.len() >= self.most
     }
 }
 
-/// What an arrival adds toward one bound of a batch.
+/// What an arrival adds toward a bound on the weight of a batch.
 pub(in crate::schedule) trait Size<Item>: Send {
     fn of(&mut self, arrival: &Item) -> usize;
-}
-
-pub(in crate::schedule) struct Count;
-
-impl<T> Size<Vec<T>> for Count {
-    fn of(&mut self, arrival: &Vec<T>) -> usize {
-        arrival.len()
-    }
 }
 
 pub(in crate::schedule) struct SumOf<F>(pub(in crate::schedule) F);

@@ -29,7 +29,7 @@ pub(super) struct Items<Item> {
     pub(super) is_stale: Option<ItemFn<Item, bool>>,
     pub(super) at_start: AtStart<Item>,
     pub(super) merge: Option<Exclusive<Box<dyn Merge<Item>>>>,
-    /// One for each bound of a batch.
+    /// One for each bound on the weight of a batch.
     pub(super) sizes: Vec<Exclusive<Box<dyn Size<Item>>>>,
     /// An empty batch to put the next value in, so that a value costs no allocation.
     pub(super) spare: Option<Item>,
@@ -127,22 +127,21 @@ impl<Item> Items<Item> {
         key: Option<Id>,
         policy: &mut Policy,
     ) -> bool {
-        if let Some((merging, merge)) = policy.merging.as_mut().zip(self.merge.as_mut()) {
-            for (size, measure) in merging.items.arrival.iter_mut().zip(&mut self.sizes) {
-                *size = measure.get().of(&item);
-            }
-            if let Some(open) = merging.items.begin_merge(key, priority) {
-                match merge.get().merge(&mut self.store[open], item) {
-                    Merged::Absorbed(spare) => {
-                        self.spare = spare;
-                        return policy.absorbed(key, open);
-                    }
-                    Merged::Refused(refused) => item = refused,
-                }
-                policy.weigh_again(key);
-            }
+        let (Some(merging), Some(merge)) = (&mut policy.merging, &mut self.merge) else {
+            unreachable!("the two are set together")
+        };
+        for (index, size) in self.sizes.iter_mut().enumerate() {
+            merging.items.weigh_arrival(index, size.get().of(&item));
         }
-        policy.add(self.store.insert(item), priority, key, None);
+        if let Some(open) = merging.items.begin_merge(key, priority) {
+            match merge.get().merge(&mut self.store[open], item, &mut self.spare) {
+                Merged::Absorbed { is_full } => return policy.absorbed(key, open, is_full),
+                Merged::Refused(refused) => item = refused,
+            }
+            policy.weigh_again(key);
+        }
+        let is_full = merge.get().is_full(&item);
+        policy.add_to_fill(self.store.insert(item), priority, key, is_full);
         false
     }
 

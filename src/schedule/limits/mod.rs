@@ -17,6 +17,8 @@ mod weights;
 
 use std::task::Waker;
 
+use smallvec::smallvec;
+
 use self::memory::Memory;
 use self::of_keys::KeyLimits;
 pub(super) use self::waiter::Attempt;
@@ -27,7 +29,7 @@ use super::id::Id;
 use super::policy::AnyItems;
 use crate::engine::source::{Closing, Room};
 use crate::monitor::Bottleneck;
-use crate::shared_limit::{Claim, Receipts, Refused, Turn, WaitsFor};
+use crate::shared_limit::{Claim, Refused, Turn, WaitsFor};
 use crate::steps;
 
 /// Gives back everything when it is dropped, which is after the jobs.
@@ -185,7 +187,7 @@ impl Limits {
         self.of_keys.iter_mut().for_each(|of_keys| of_keys.wake_up());
         if let Some((old, receipt)) = self.weights.charge(row, column) {
             let claim = &self.waiter_of(key).claims[self.weights.index(column)];
-            claim.limit.settle(old, weight, &mut Receipts::from_iter([receipt]));
+            claim.limit.settle(old, weight, &mut smallvec![receipt]);
         }
     }
 

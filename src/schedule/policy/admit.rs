@@ -50,7 +50,7 @@ impl Policy {
             let weighed = Weighed { position: next.position, key: next.key, row };
             let mut attempt = Attempt::Take;
             if let Some(merging) = self.merging.as_mut().filter(|_| self.options.has_weights) {
-                let only_grows = merging.items.are_batches();
+                let only_grows = merging.items.are_batches;
                 let has_changed = merging.items.has_changed(next.item);
                 // A batch only grows, so it is not weighed again until the old weight could start.
                 if is_weighed && *has_changed && only_grows {

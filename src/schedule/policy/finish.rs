@@ -72,7 +72,6 @@ impl Policy {
         if let Some(limits) = &mut self.limits {
             limits.close(closing, &mut |key| self.waiting.unblock(key));
         }
-        self.merging.iter_mut().for_each(|merging| merging.items.linger = None);
         self.stop_all_lingering();
         self.waiting.clear_alarm();
         for clone in self.clones.close(closing) {

@@ -104,7 +104,7 @@ impl Policy {
     pub(super) fn count_read(&mut self) -> bool {
         self.merging.as_mut().is_some_and(|merging| {
             merging.has_read = true;
-            merging.reads = merging.reads.saturating_add(usize::from(!merging.items.are_batches()));
+            merging.reads = merging.reads.saturating_add(usize::from(!merging.items.are_batches));
             !merging.has_read_enough(self.lookahead)
         })
     }
@@ -124,11 +124,16 @@ impl Policy {
 
     /// `open` has absorbed an arrival. Returns whether it is still open.
     #[inline]
-    pub(in crate::schedule) fn absorbed(&mut self, key: Option<Id>, open: Id) -> bool {
+    pub(in crate::schedule) fn absorbed(
+        &mut self,
+        key: Option<Id>,
+        open: Id,
+        is_full: bool,
+    ) -> bool {
         self.merged += 1;
         let Some(merging) = &mut self.merging else { return false };
-        let is_open = merging.items.end_merge(key, open);
-        if !merging.items.are_batches() {
+        let is_open = merging.items.end_merge(key, open) && !is_full;
+        if !merging.items.are_batches {
             self.weigh_again(key);
         } else if !is_open {
             self.close_open_item(key);
@@ -143,18 +148,27 @@ impl Policy {
         }
     }
 
+    #[inline(never)]
     fn close_open_item(&mut self, key: Option<Id>) {
         if let Some(closed) = self.merging.as_mut().and_then(|merging| merging.items.close(key)) {
             self.stop_lingering(closed.position);
         }
     }
 
-    /// For an item that has just got its position.
-    #[inline(never)]
-    pub(super) fn add_to_fill(&mut self, entry: Entry) {
-        self.close_open_item(entry.key);
-        let items = self.merging.as_mut().map(|merging| &mut merging.items);
-        match items.and_then(|items| items.add(&entry).then_some(items.linger)?) {
+    /// Gives an item its position, and closes the one before it.
+    pub(in crate::schedule) fn add_to_fill(
+        &mut self,
+        item: Id,
+        priority: i64,
+        key: Option<Id>,
+        is_full: bool,
+    ) {
+        self.close_open_item(key);
+        let entry = self.waiting.add(item, priority, key);
+        let Some(Merging { items, .. }) = self.merging.as_deref_mut() else { return };
+        items.add_closed(item);
+        let is_open = !is_full && items.open(&entry);
+        match items.linger.filter(|_| is_open) {
             Some(wait) => self.waiting.linger(entry, wait),
             None => self.queue_newest(entry),
         }

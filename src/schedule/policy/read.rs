@@ -75,7 +75,10 @@ impl Policy {
         weights: Option<Id>,
     ) {
         let entry = Entry { weights, ..self.waiting.add(item, priority, key) };
-        if self.merging.is_some() { self.add_to_fill(entry) } else { self.queue_newest(entry) }
+        if let Some(merging) = &mut self.merging {
+            merging.items.add_closed(item);
+        }
+        self.queue_newest(entry);
     }
 
     #[inline]
