@@ -298,7 +298,9 @@ pub trait InflightExt: Stream {
     /// take it whole, and a `Vec` that is pushed is never split.
     ///
     /// The window stops reading when more than [`lookahead`](Schedule::lookahead) values wait in full batches,
-    /// 1024 by default. With keys, set that well above `most` times the number of keys.
+    /// 1024 by default. With keys, set that well above `most` times the number of keys, and **above the values
+    /// of the largest key**, or the others wait behind it. That key can also
+    /// [take a whole rate](crate::recipes#seeing-past-items-that-wait).
     ///
     /// **A drain leaves a half batch waiting**, so save it with [`into_rest`](Window::into_rest), or end the
     /// source instead. For a source that can fail, use [`stage_batches`](Window::stage_batches).

@@ -24,7 +24,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// # });
     /// ```
     ///
-    /// Items of other keys pass those that wait, as far as [`lookahead`](Self::lookahead) reaches.
+    /// Items of other keys pass those that wait, as far as [`lookahead`](Self::lookahead) reaches. They do
+    /// not take turns, so a large key can still [take a whole rate](crate::recipes#seeing-past-items-that-wait).
     /// A key takes memory only while one of its items runs or waits, or its gap lasts.
     ///
     /// To hold back a key's later items after a bad one, use `fail_fast` or `stop_when`. A drain of

@@ -21,7 +21,8 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
     /// That holds within a key too. It stops no running job, and a low item can wait for ever. Before
     /// the window chooses, it reads all that the source has ready, up to
     /// [`lookahead`](Self::lookahead), and a higher item takes the place of one that waits for a limit.
-    /// The window's place in the line of a shared limit stays as it is.
+    /// The window's place in the line of a shared limit stays as it is. With
+    /// [`schedule_batches`](crate::InflightExt::schedule_batches), a value of another priority closes its key's batch.
     ///
     /// **A full window does not read its source**, so a high item can be stuck behind the senders of a
     /// full channel. An item from [`push`](crate::Window::push) is ranked at once.

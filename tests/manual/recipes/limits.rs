@@ -1,9 +1,9 @@
-//! Limits that adapt, budgets of bytes, and one key far larger than the others.
+//! Limits that adapt, and budgets of bytes.
 
 use futures::{FutureExt, StreamExt, TryStreamExt, future::join_all, stream};
 use futures_inflight::{InflightExt, SharedLimit};
-use std::{cell::Cell, collections::HashMap, io};
-use tokio::time::{Instant, sleep};
+use std::{cell::Cell, io};
+use tokio::time::sleep;
 
 use crate::SECOND;
 
@@ -69,40 +69,4 @@ async fn one_budget_covers_slow_reads_and_writes_and_comes_back_after_a_failure(
 
     assert!(copy(200, &budget).await.is_err());
     assert_eq!(budget.in_use(), 0);
-}
-
-/// The second in which a small tenant's item starts, behind `large` items of 1 s from another.
-async fn small_start(large: usize, per_key: usize, lookahead: usize, takes_turns: bool) -> u64 {
-    let start = Instant::now();
-    let job = |tenant| async move {
-        let started = start.elapsed().as_secs();
-        sleep(SECOND).await;
-        (tenant, started)
-    };
-    let items = stream::repeat("large").take(large).chain(stream::iter(["small"])).schedule(job);
-    let mut items = items.limit_per_key(per_key, |&tenant| tenant).lookahead(lookahead);
-    if takes_turns {
-        let mut counts = HashMap::new();
-        items = items
-            .priority(move |&tenant| -*counts.entry(tenant).and_modify(|n| *n += 1).or_insert(0));
-    }
-    let mut starts = items.buffer_completed(4);
-    loop {
-        if let ("small", second) = starts.next().await.unwrap() {
-            return second;
-        }
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_large_key_hides_the_others_only_beyond_the_lookahead() {
-    assert_eq!(small_start(1200, 1, 1024, false).await, 176);
-    assert_eq!(small_start(1200, 1, 10_000, false).await, 0);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_limit_below_n_or_a_counting_priority_leaves_room_for_a_small_key() {
-    assert_eq!(small_start(400, 4, 1024, false).await, 100);
-    assert_eq!(small_start(400, 3, 1024, false).await, 0);
-    assert_eq!(small_start(400, 4, 1024, true).await, 0);
 }

@@ -3,6 +3,7 @@
 
 mod controller;
 mod jobs;
+mod large_key;
 mod limits;
 mod loader;
 mod quotas;

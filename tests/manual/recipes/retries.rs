@@ -58,3 +58,24 @@ async fn refusals_use_up_no_tries_if_the_item_counts_its_errors() {
         assert_eq!(calls.next().await.unwrap().0, last);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn dead_links_stall_their_host_under_retry_when_but_not_under_push_at() {
+    let checks = || {
+        let links = stream::repeat(1).take(20).schedule(future::ready::<u32>);
+        links.limit_per_key(1, |_| "host").buffer_completed(8)
+    };
+    let start = Instant::now();
+    let dead = checks().retry_when(|_, tries| (tries < 3).then_some(SECOND)).count().await;
+    assert_eq!((dead, start.elapsed().as_secs()), (20, 40));
+
+    let (start, mut checks, mut dead) = (Instant::now(), checks(), 0);
+    while let Some(tries) = checks.next().await {
+        if tries < 3 {
+            checks.push_at(tries + 1, Instant::now() + SECOND);
+        } else {
+            dead += 1;
+        }
+    }
+    assert_eq!((dead, start.elapsed().as_secs()), (20, 2));
+}
