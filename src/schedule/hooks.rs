@@ -19,7 +19,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
             return None;
         }
         let waiting = self.policy.waiting.len();
-        let supply = match &self.policy.gaps {
+        let supply = match &self.policy.ending {
             Some(gaps) if gaps.wants_any() => Supply::Live,
             Some(_) => Supply::Done,
             None if self.source.is_some() || waiting > 0 => Supply::Live,
@@ -116,7 +116,7 @@ impl<St, Item, F, Fut, const TRY: bool> SourceHooks for Schedule<St, Item, F, Fu
         let mut this = self.project();
         this.policy.close(closing, &mut **this.items);
         // As with `.map(job)`, what the closure holds goes with the stream, or as soon as it can.
-        let may_start_more = this.policy.gaps.as_ref().is_some_and(|gaps| gaps.wants(0));
+        let may_start_more = this.policy.ending.as_ref().is_some_and(|gaps| gaps.wants(0));
         let _job = this.job.take_if(|_| !may_start_more);
         if !this.policy.is_resumable() {
             this.source.set(None);

@@ -24,6 +24,7 @@ where
     fn offer(mut self: Pin<&mut Self>, cx: &mut Context<'_>, room: Room) -> Offer<Fut> {
         let this = self.as_mut().project();
         if !this.policy.is_bare {
+            // A copy, so that a bare schedule can keep the original in registers.
             return self.offer_by_policy(cx, &{ room });
         }
         if this.policy.read_if_allowed(&room) != Step::Read {

@@ -153,8 +153,9 @@ on_both!(
         /// others keep their order, and running jobs go on. A back-off that a key is in stays, but the batch
         /// does not wait for it.
         ///
-        /// **Only what has arrived is here.** To keep out the items that the source has yet to give, and the
-        /// retry of a job that still runs, add [`skip_when`](Schedule::skip_when).
+        /// **Only what waits is here.** To keep out the items that the source has yet to give, `filter` it. A job
+        /// that still runs gives its output, or is retried unless the rule says no. So a consumer that commits
+        /// offsets must not commit past an item that it has taken back.
         ///
         /// `pick` sees every waiting item, in no order. If it panics, nothing has been taken.
         #[doc(alias = "retain", alias = "extract_if", alias = "revoke")]

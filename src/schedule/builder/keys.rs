@@ -129,7 +129,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
             self.items.at_start.gap_of.replace(item_fn(gap)).is_none(),
             "`pace_per_key` is called twice, and a key has one pace: call it once, with the longer gap"
         );
-        self.policy.options.has_gaps = true;
+        self.policy.options.has_pace = true;
         self
     }
 }

@@ -118,6 +118,18 @@ impl Limits {
         Ok(())
     }
 
+    /// Waits until the weights could be taken, and takes nothing.
+    #[inline(never)]
+    pub(super) fn check(
+        &mut self,
+        item: Weighed,
+        room: &Room,
+        waker: &Waker,
+        items: &mut dyn AnyItems,
+    ) -> Result<(), Held> {
+        self.attempt(Attempt::Check, item, room, waker, items)
+    }
+
     #[inline(never)]
     fn note_refusal(&mut self, Refused { index, waits_for }: Refused) -> Held {
         self.gives_way = waits_for == WaitsFor::Yield;

@@ -3,7 +3,7 @@
 use std::task::Waker;
 use std::time::Duration;
 
-use super::{AnyItems, Policy};
+use super::{AnyItems, Merging, Policy};
 use crate::engine::source::Room;
 use crate::monitor::{Bottleneck, Cause};
 use crate::schedule::id::Id;
@@ -34,89 +34,54 @@ impl Policy {
         items: &mut dyn AnyItems,
     ) -> Admitted {
         let Some(next) = self.waiting.next() else { return self.wait(None, room, waker) };
-        if self.gaps.as_ref().is_some_and(|gaps| !gaps.wants(next.position)) {
+        if self.ending.as_ref().is_some_and(|gaps| !gaps.wants(next.position)) {
             return self.wait(None, room, waker);
         }
         if !room.reaches(next.position) {
             return self.wait(Some(Bottleneck::Order), room, waker);
         }
         if self.options.skips && items.is_stale(next.item) {
-            let next = *next;
             return self.skip(next, items);
         }
-        if let Some(limits) = &mut self.limits {
-            let mut is_weighed = next.weights.is_some();
-            let row = *next.weights.get_or_insert_with(|| limits.weights.new_row());
-            let weighed = Weighed { position: next.position, key: next.key, row };
-            let mut attempt = Attempt::Take;
-            if let Some(merging) = self.merging.as_mut().filter(|_| self.options.has_weights) {
-                let only_grows = merging.items.are_batches;
-                let has_changed = merging.items.has_changed(next.item);
-                // A batch only grows, so it is not weighed again until the old weight could start.
-                if is_weighed && *has_changed && only_grows {
-                    attempt = Attempt::Check;
-                } else {
-                    is_weighed &= !std::mem::take(has_changed);
-                }
-            }
-            if self.options.has_weights && !is_weighed {
-                items.weigh(next.item, row, &mut limits.weights);
-            }
-            if let Err(held) = limits.attempt(attempt, weighed, room, waker, items) {
-                return self.hold(held, room, waker);
-            }
-            if let Some(merging) = self.merging.as_mut().filter(|_| attempt == Attempt::Check) {
-                *merging.items.has_changed(next.item) = false;
-                items.weigh(next.item, row, &mut limits.weights);
-                return self.admit(room, waker, items);
-            }
+        if let Err(held) = self.charge_next(room, waker, items) {
+            return self.hold(held, room, waker);
         }
-        let next = *next;
         self.start(&next, room.slot, items);
         Admitted::Item { id: next.item, position: next.position }
     }
 
-    /// Whether an item that has just been read can be tried as it is, and need not be stored first. Most can.
+    /// Weighs the next item if need be, and takes its weights from every limit.
     #[inline]
-    pub(in crate::schedule) fn tries_arrivals_at_once(&self) -> bool {
-        !(self.options.has_priority || self.options.skips) && self.merging.is_none()
-    }
-
-    /// Charges such an item to every limit. `row` has its weights.
-    pub(in crate::schedule) fn charge_arrival(
+    fn charge_next(
         &mut self,
-        key: Option<Id>,
-        row: Id,
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
     ) -> Result<(), Held> {
-        let weighed = Weighed { position: self.waiting.arrivals, key, row };
-        self.limits
-            .as_mut()
-            .map_or(Ok(()), |it| it.attempt(Attempt::Take, weighed, room, waker, items))
-    }
-
-    /// Starts it, and gives its position.
-    #[inline]
-    pub(in crate::schedule) fn start_arrival(
-        &mut self,
-        key: Option<Id>,
-        clone: Option<Id>,
-        gap: Duration,
-        slot: usize,
-    ) -> u64 {
-        let position = self.waiting.start_arrival(key, slot, gap);
-        match clone {
-            Some(clone) => self.clones.started(slot, Entry::new(clone, position, key)),
-            None => self.highest = position,
+        let Some((limits, next)) = self.limits.as_mut().zip(self.waiting.first()) else {
+            return Ok(());
+        };
+        let mut is_weighed = next.weights.is_some();
+        let row = *next.weights.get_or_insert_with(|| limits.weights.new_row());
+        let weighed = Weighed { position: next.position, key: next.key, row };
+        if self.options.has_weights {
+            if let Some(Merging { items: open, .. }) = self.merging.as_deref_mut() {
+                if is_weighed && open.are_batches && *open.has_changed(next.item) {
+                    // A batch only grows, so it is not weighed again until the old weight could start.
+                    limits.check(weighed, room, waker, items)?;
+                }
+                is_weighed &= !std::mem::take(open.has_changed(next.item));
+            }
+            if !is_weighed {
+                items.weigh(next.item, row, &mut limits.weights);
+            }
         }
-        position
+        limits.attempt(Attempt::Take, weighed, room, waker, items)
     }
 
     #[inline]
     fn start(&mut self, next: &Entry, slot: usize, items: &mut dyn AnyItems) {
-        let prepares = self.options.has_gaps || self.options.keeps_clones;
+        let prepares = self.options.has_pace || self.options.keeps_clones;
         let gap = if prepares { items.prepare_start(next.item) } else { Duration::ZERO };
         self.waiting.start(next, slot, gap);
         if self.options.keeps_clones {
@@ -127,7 +92,7 @@ impl Policy {
         if let Some(merging) = &mut self.merging {
             merging.started(next);
         }
-        if let Some(gaps) = &mut self.gaps {
+        if let Some(gaps) = &mut self.ending {
             gaps.started(next.position);
         }
     }
@@ -177,13 +142,6 @@ impl Policy {
             },
             bottleneck => bottleneck.into(),
         }
-    }
-
-    /// Gives the position of what no limit applies to: an error, or an item of a bare schedule.
-    #[inline]
-    pub(in crate::schedule) fn admit_freely(&mut self) -> u64 {
-        self.highest = self.waiting.next_position();
-        self.highest
     }
 
     #[inline]

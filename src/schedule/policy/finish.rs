@@ -16,7 +16,7 @@ impl Policy {
     pub(in crate::schedule) fn retry(&mut self, slot: usize, delay: Duration) {
         let entry =
             self.clones.take(slot).expect("only a job that has a count of tries is retried");
-        if let Some(gaps) = &mut self.gaps {
+        if let Some(gaps) = &mut self.ending {
             gaps.waits_again(entry.position);
         }
         self.waiting.back_off(slot, entry, delay);
@@ -68,7 +68,7 @@ impl Policy {
         self.is_bare = false;
         let (waiting, clones, highest) = (&self.waiting, &self.clones, self.highest);
         let gaps = || GapsToFill::at_trigger(closing, highest, clones, waiting);
-        self.gaps.get_or_insert_with(gaps).cut_at(closing.first_unwanted);
+        self.ending.get_or_insert_with(gaps).cut_at(closing.first_unwanted);
         if let Some(limits) = &mut self.limits {
             limits.close(closing, &mut |key| self.waiting.unblock(key));
         }

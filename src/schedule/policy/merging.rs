@@ -45,7 +45,7 @@ impl Policy {
         if !has_source {
             self.stop_all_lingering();
         }
-        let next = self.waiting.next().copied();
+        let next = self.waiting.next();
         let Some(merging) = &mut self.merging else { return Step::Admit };
         merging.is_after_error &= !room.has_room();
         let wants_more = match &next {

@@ -17,6 +17,7 @@ mod admit;
 mod finish;
 mod merging;
 mod read;
+mod shortcut;
 mod withdraw;
 
 use std::any::Any;
@@ -54,7 +55,7 @@ pub(super) struct Options {
     pub(super) has_priority: bool,
     pub(super) skips: bool,
     pub(super) has_weights: bool,
-    pub(super) has_gaps: bool,
+    pub(super) has_pace: bool,
     pub(super) keeps_clones: bool,
 }
 
@@ -73,8 +74,8 @@ pub(super) struct Policy {
     pub(super) merged: u64,
     /// In an ordered window, the highest position that is sure to get an outcome.
     highest: u64,
-    /// Set once the batch is ending.
-    pub(super) gaps: Option<Box<GapsToFill>>,
+    /// Set by the first trigger.
+    pub(super) ending: Option<Box<GapsToFill>>,
     /// What held up the item that was next, when nothing could start.
     refusal: Option<Bottleneck>,
     /// What then kept the window from reading more.
@@ -95,7 +96,7 @@ impl Default for Policy {
             merged: 0,
             merging: None,
             highest: 0,
-            gaps: None,
+            ending: None,
             refusal: None,
             unread: None,
         }
@@ -105,7 +106,7 @@ impl Default for Policy {
 impl Policy {
     #[inline]
     pub(super) fn is_ending(&self) -> bool {
-        self.gaps.is_some()
+        self.ending.is_some()
     }
 
     #[inline]

@@ -94,7 +94,7 @@ impl Policy {
     pub(in crate::schedule) fn step_after_read(&mut self, is_absorbed: bool) -> Step {
         if self.count_read() && is_absorbed {
             Step::Read
-        } else if !self.reads_first() && self.waiting.has_first() {
+        } else if !self.reads_first() && self.waiting.first().is_some() {
             Step::Admit
         } else {
             Step::Again

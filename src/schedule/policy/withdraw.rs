@@ -46,7 +46,7 @@ impl Policy {
         if let Some(limits) = &mut self.limits {
             limits.withdrawn(entry.weights, self.is_ordered.then_some(entry.position));
         }
-        if let Some(gaps) = &mut self.gaps {
+        if let Some(gaps) = &mut self.ending {
             gaps.withdrawn(entry.position);
         }
         if let Some(merging) = &mut self.merging {

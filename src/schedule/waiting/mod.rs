@@ -8,28 +8,32 @@
 //!    tell, so it gets it no sooner.
 //! 4. The clock is read only if something is in `timers`, or is to be put there.
 
+mod due;
 mod entry;
 mod heap;
+mod key;
 mod keys;
 mod queue;
+mod running;
+mod taking;
 mod timers;
 
-use std::task::Waker;
 use std::time::Duration;
 
+pub(super) use self::due::Due;
 pub(super) use self::entry::Entry;
-pub(super) use self::keys::KeyIs;
-use self::keys::{Event, Keys};
+use self::key::Event;
+pub(super) use self::key::KeyIs;
+use self::keys::Keys;
 use self::queue::Queue;
 use self::timers::Timers;
 use super::by_slot::BySlot;
 use super::id::Id;
-use crate::clock::{self, Instant};
 use crate::monitor::Bottleneck;
 
 #[derive(Default)]
 pub(super) struct Waiting {
-    /// Most items arrive here and start from here, and so never enter a container.
+    /// Apart from `queue`, so that the item that is next can be tried again and again where it is.
     first: Option<Entry>,
     queue: Queue<false>,
     keys: Keys,
@@ -41,17 +45,6 @@ pub(super) struct Waiting {
     running: BySlot<Id>,
     /// The position of the next arrival.
     pub(super) arrivals: u64,
-}
-
-/// Something whose time has come.
-pub(super) enum Due {
-    /// It is no longer counted as waiting, and has yet to arrive.
-    Arrival(Id),
-    Retry,
-    /// The item at this position has lingered for long enough.
-    Lingered(u64),
-    /// A gap or a back-off is over.
-    Key(Id, KeyIs),
 }
 
 impl Waiting {
@@ -90,25 +83,6 @@ impl Waiting {
         }
     }
 
-    /// `wait` is the same for all items.
-    pub(super) fn linger(&mut self, entry: Entry, wait: Duration) {
-        self.timers.lingering.insert(entry.position, (clock::after(Instant::now(), wait), entry));
-    }
-
-    pub(super) fn first_lingering(&self) -> Option<u64> {
-        self.timers.lingering.keys().next().copied()
-    }
-
-    /// Gives the entry for [`Self::queue_newest`], if the item lingers.
-    pub(super) fn take_lingering(&mut self, position: u64) -> Option<Entry> {
-        self.timers.lingering.remove(&position).map(|(_, entry)| entry)
-    }
-
-    pub(super) fn add_at(&mut self, item: Id, at: Instant) {
-        self.timers.arrivals.add(at, item);
-        self.len += 1;
-    }
-
     #[inline]
     fn enqueue(&mut self, entry: Entry) {
         if self.first.is_none() && self.queue.is_empty() {
@@ -133,45 +107,18 @@ impl Waiting {
         self.len == 0 && self.timers.of_keys.is_empty()
     }
 
-    /// Whether the item that has just arrived is next, if none was before.
-    #[inline]
-    pub(super) fn has_first(&self) -> bool {
-        self.first.is_some()
-    }
-
-    #[inline]
-    pub(super) fn has_timers(&self) -> bool {
-        !self.timers.is_empty()
-    }
-
-    pub(super) fn take_due(&mut self, now: Instant) -> Option<Due> {
-        if let Some((key, event)) = self.timers.of_keys.take_due(now) {
-            return Some(Due::Key(key, self.note(key, event)));
-        }
-        if let Some(entry) = self.timers.retries.take_due(now) {
-            self.enqueue(entry);
-            return Some(Due::Retry);
-        }
-        if self.timers.end_of_lingering().is_some_and(|at| at <= now) {
-            return self.first_lingering().map(Due::Lingered);
-        }
-        self.timers.arrivals.take_due(now).inspect(|_| self.len -= 1).map(Due::Arrival)
-    }
-
-    pub(super) fn set_alarm(&mut self, waker: &Waker) {
-        self.timers.set_alarm(waker);
-    }
-
-    pub(super) fn clear_alarm(&mut self) {
-        self.timers.clear_alarm();
-    }
-
     /// The item that is next. It goes on waiting.
     #[inline]
-    pub(super) fn next(&mut self) -> Option<&mut Entry> {
+    pub(super) fn next(&mut self) -> Option<Entry> {
         if self.len > 0 && !self.first.as_ref().is_some_and(|first| self.may_start(first)) {
             self.find_next();
         }
+        self.first
+    }
+
+    /// What [`Self::next`] has just given, or else an arrival that is next.
+    #[inline]
+    pub(super) fn first(&mut self) -> Option<&mut Entry> {
         self.first.as_mut()
     }
 
@@ -218,73 +165,10 @@ impl Waiting {
         self.keys.totals().paused + self.timers.arrivals.len() + self.timers.retries.len()
     }
 
-    /// Whether an item waits for the job in `slot`, which has its key.
-    pub(super) fn waits_for(&self, slot: usize) -> bool {
-        self.running.get(slot).is_some_and(|&key| self.keys.waits_for_its_jobs(key))
-    }
-
-    /// `next` is the item that is next.
-    #[inline]
-    pub(super) fn start(&mut self, next: &Entry, slot: usize, gap: Duration) {
-        self.take_next();
-        let Some(key) = next.key else { return };
-        let begins_gap = self.run(key, slot, gap);
-        self.note(key, Event::Start { is_retry: next.is_retry(), begins_gap });
-    }
-
     /// Whether an arrival would be next, if no other item is.
     #[inline]
     pub(super) fn has_room_for(&self, key: Option<Id>) -> bool {
         key.is_none_or(|key| self.keys.is_ready(key))
-    }
-
-    /// Starts an arrival that has never waited, and gives its position.
-    #[inline]
-    pub(super) fn start_arrival(&mut self, key: Option<Id>, slot: usize, gap: Duration) -> u64 {
-        if let Some(key) = key {
-            let begins_gap = self.run(key, slot, gap);
-            self.keys.start_arrival(key, begins_gap);
-        }
-        self.next_position()
-    }
-
-    /// Returns whether a gap follows this start.
-    #[inline]
-    fn run(&mut self, key: Id, slot: usize, gap: Duration) -> bool {
-        self.running.set(slot, key);
-        self.gap = (!gap.is_zero()).then_some((key, gap));
-        self.gap.is_some()
-    }
-
-    /// A gap counts from the end of the job's first poll, which is when a request has surely begun.
-    #[inline]
-    pub(super) fn begin_gap(&mut self) {
-        if let Some((key, gap)) = self.gap {
-            self.gap = None;
-            self.note_after(gap, key, Event::EndOfGap);
-        }
-    }
-
-    /// Gives the job's key, if it has one.
-    #[inline]
-    pub(super) fn finished(&mut self, slot: usize) -> Option<(Id, KeyIs)> {
-        let key = self.running.take(slot)?;
-        Some((key, self.note(key, Event::Finish)))
-    }
-
-    /// The item of the job in `slot` waits again, and neither it nor any of its key starts for `delay`.
-    pub(super) fn back_off(&mut self, slot: usize, entry: Entry, delay: Duration) {
-        self.len += 1;
-        let Some(key) = self.running.take(slot) else {
-            return self.timers.retries.add(clock::after(Instant::now(), delay), entry);
-        };
-        self.keys.park(key, entry);
-        self.note(key, Event::BackOff);
-        self.note_after(delay, key, Event::EndOfBackOff);
-    }
-
-    fn note_after(&mut self, delay: Duration, key: Id, event: Event) {
-        self.timers.of_keys.add(clock::after(Instant::now(), delay), (key, event));
     }
 
     #[inline]
@@ -296,41 +180,9 @@ impl Waiting {
         state
     }
 
-    /// The items that have a position, in no order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        let queued = self.first.into_iter().chain(self.queue.iter());
-        let lingering = self.timers.lingering.values().map(|&(_, entry)| entry);
-        queued.chain(self.keys.parked()).chain(self.timers.retries.iter()).chain(lingering)
-    }
-
-    /// All items, in no order.
-    pub(super) fn items(&self) -> impl Iterator<Item = Id> {
-        self.entries().map(|entry| entry.item).chain(self.timers.arrivals.iter())
-    }
-
     /// Takes out the item that is next. Unless it starts, [`Self::withdrawn`] must follow.
     #[inline]
     pub(super) fn take_next(&mut self) {
         (self.first, self.len) = (None, self.len - 1);
-    }
-
-    /// Takes out the items that are picked: those with a position in no order, and the others by due time.
-    /// [`Self::withdrawn`] must follow for each of the former.
-    pub(super) fn take_if(&mut self, is_picked: impl Fn(Id) -> bool) -> (Vec<Entry>, Vec<Id>) {
-        let mut taken = self.timers.retries.take_if(|entry| is_picked(entry.item));
-        taken.extend(self.first.take_if(|first| is_picked(first.item)));
-        let keeps = &mut |entry: Entry| is_picked(entry.item).then(|| taken.push(entry)).is_none();
-        self.queue.retain(keeps);
-        self.keys.retain(keeps);
-        self.timers.lingering.retain(|_, &mut (_, entry)| keeps(entry));
-        let not_due = self.timers.arrivals.take_if(&is_picked);
-        self.len -= taken.len() + not_due.len();
-        (taken, not_due)
-    }
-
-    /// Gives the item's key, if it has one.
-    pub(super) fn withdrawn(&mut self, entry: &Entry) -> Option<(Id, KeyIs)> {
-        let key = entry.key?;
-        Some((key, self.note(key, Event::Withdrawal { is_retry: entry.is_retry() })))
     }
 }

@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use super::entry::Entry;
 use super::heap::{Heap, Ranked};
-use super::keys::Event;
+use super::key::Event;
 use crate::clock::{Alarm, Instant};
 use crate::schedule::id::Id;
 
