@@ -14,9 +14,15 @@ impl<T> BySlot<T> {
     #[inline]
     pub(super) fn set(&mut self, slot: usize, value: T) {
         if slot >= self.0.len() {
-            self.0.resize_with(slot + 1, || None);
+            self.grow(slot);
         }
         self.0[slot] = Some(value);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, slot: usize) {
+        self.0.resize_with(slot + 1, || None);
     }
 
     #[inline]

@@ -8,8 +8,28 @@ use std::cell::{Cell, RefCell};
 use super::Claim;
 
 thread_local! {
-    static TOP: Cell<Option<Frame>> = const { Cell::new(None) };
+    static TOP: Top = const { Top { limit: Cell::new(0), role: Cell::new(None) } };
     static BELOW: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
+}
+
+/// In two cells, since the role changes for every item.
+struct Top {
+    limit: Cell<usize>,
+    /// `None` if the stack is empty.
+    role: Cell<Option<Role>>,
+}
+
+#[inline]
+fn top() -> Option<Frame> {
+    TOP.with(|top| Some(Frame { role: top.role.get()?, limit: top.limit.get() }))
+}
+
+#[inline]
+fn set_top(frame: Option<Frame>) {
+    TOP.with(|top| {
+        top.role.set(frame.map(|frame| frame.role));
+        frame.inspect(|frame| top.limit.set(frame.limit));
+    });
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +78,8 @@ fn pop(frames: usize) {
 impl Inside {
     #[inline]
     fn new(limit: usize, role: Role) -> Self {
-        let outer = TOP.replace(Some(Frame { limit, role }));
+        let outer = top();
+        set_top(Some(Frame { limit, role }));
         if let Some(frame) = outer {
             push(frame);
         }
@@ -70,7 +91,7 @@ impl Drop for Inside {
     #[inline]
     fn drop(&mut self) {
         if let Some(outer) = self.outer {
-            TOP.set(outer);
+            set_top(outer);
             if self.added > 0 {
                 pop(self.added);
             }
@@ -81,7 +102,7 @@ impl Drop for Inside {
 /// Panics if it could deadlock to wait for one of `claims` here.
 #[inline]
 pub(super) fn check(claims: &[Claim]) {
-    if let Some(top) = TOP.get() {
+    if let Some(top) = top() {
         check_from(top, claims);
     }
 }
@@ -135,6 +156,6 @@ pub(crate) fn enter_driven() -> Inside {
 #[inline]
 pub(crate) fn set_role(claims: &[Claim], role: Role) {
     if !claims.is_empty() {
-        TOP.set(TOP.get().map(|top| Frame { role, ..top }));
+        TOP.with(|top| top.role.set(Some(role)));
     }
 }

@@ -90,8 +90,8 @@ impl Weights {
     /// `claims` have just been taken for this row.
     #[inline]
     pub(super) fn note_receipts(&mut self, row: Id, claims: &[Claim]) {
-        let start = self.start(row);
         if let Some(receipts) = &mut self.receipts {
+            let start = row.index() * (self.shared + 1);
             receipts[start..]
                 .iter_mut()
                 .zip(claims)
