@@ -122,10 +122,17 @@ impl KeyLimits {
         turn: &mut Turn,
     ) -> Result<(), Refused> {
         self.wake_up();
-        if let Some(other) = self.next.replace(id).filter(|&other| other != id) {
+        if let Some(other) = self.next.filter(|&other| other != id) {
+            // Two windows that each made way first, for a key that the other has reserved, would wake each
+            // other for ever.
+            let Key { waiter, waker, .. } = &mut self.keys[id.index()];
+            waiter.set_weights(weights);
+            let verdict = waiter.place.stand(&waiter.claims[..self.named.len()], Some(waker));
+            verdict.inspect_err(|_| self.block(id))?;
             self.keys[other.index()].waiter.step_aside();
         }
-        let Key { waiter, waker, is_blocked, .. } = &mut self.keys[id.index()];
+        self.next = Some(id);
+        let Key { waiter, waker, .. } = &mut self.keys[id.index()];
         let is_own = |refused: &Refused| refused.index < self.named.len();
         let mut verdict = waiter.attempt(attempt, weights, Some(waker), turn);
         if verdict.is_err_and(|refused| !is_own(&refused)) {
@@ -138,12 +145,18 @@ impl KeyLimits {
         match verdict {
             Ok(()) if attempt == Attempt::Take => (self.next, self.seniority) = (None, None),
             Err(refused) if is_own(&refused) && refused.waits_for != WaitsFor::Yield => {
-                (self.next, self.blocked, *is_blocked) = (None, self.blocked + 1, true);
-                self.inbox.set_spots(id, Some(waiter.place.spots(&waiter.claims)));
+                self.next = None;
+                self.block(id);
             }
             _ => {}
         }
         verdict
+    }
+
+    fn block(&mut self, id: Id) {
+        let Key { waiter, is_blocked, .. } = &mut self.keys[id.index()];
+        (self.blocked, *is_blocked) = (self.blocked + 1, true);
+        self.inbox.set_spots(id, Some(waiter.place.spots(&waiter.claims)));
     }
 
     /// A slot is free, so a key that this wakes keeps its turn. It needs that wake even if it is the same key.

@@ -29,13 +29,18 @@ impl Waiter {
         waker: Option<&Waker>,
         turn: &mut Turn,
     ) -> Result<(), Refused> {
-        if self.claims.iter().zip(weights).any(|(claim, &weight)| claim.weight != weight) {
-            self.step_aside();
-            self.claims.iter_mut().zip(weights).for_each(|(claim, &weight)| claim.weight = weight);
-        }
+        self.set_weights(weights);
         match attempt {
             Attempt::Take => self.place.take(&mut self.claims, waker, turn),
             Attempt::Check => self.place.stand(&self.claims, waker),
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_weights(&mut self, weights: &[usize]) {
+        if self.claims.iter().zip(weights).any(|(claim, &weight)| claim.weight != weight) {
+            self.step_aside();
+            self.claims.iter_mut().zip(weights).for_each(|(claim, &weight)| claim.weight = weight);
         }
     }
 

@@ -72,3 +72,28 @@ async fn when_its_turn_comes_during_the_start_that_fills_the_window() {
     assert!(at_once(&limits.get(&0), 1).is_some());
     assert_eq!(window.collect::<Vec<_>>().await, [Ok(10), Ok(0)]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn but_it_stays_next_while_the_higher_priority_waits_for_its_own_key() {
+    let (limits, common, clock) = (each(1), SharedLimit::new(0), Timeline::new(10));
+    let mut windows = [0, 10].map(|first| {
+        let schedule = keyed(&clock, [first]).priority(|&item| item as i64 % 10);
+        let schedule = schedule.limit_shared_per_key(&limits).limit_shared(&common);
+        let (mut window, task) = (schedule.buffer_completed(2), Task::new());
+        task.idle(&mut window);
+        (window, task)
+    });
+    // Each wants the key that the other has reserved.
+    for ((window, task), item) in windows.iter_mut().zip([11, 1]) {
+        window.push(item);
+        assert!(task.poll(window).is_pending());
+    }
+    for (window, task) in &mut windows {
+        assert!(task.poll(window).is_pending());
+    }
+    assert_eq!(windows.each_ref().map(|(_, task)| task.wakes()), [0, 0]);
+    common.set_capacity(1);
+    let [first, second] = windows.map(|(window, _)| clock.run(window));
+    let (first, second) = tokio::join!(first, second);
+    assert_eq!((first.0.len(), second.0.len(), clock.now()), (2, 2, 40));
+}
