@@ -97,3 +97,13 @@ fn one_bound_covers_any_window() {
     assert_eq!(count(schedule.buffer_ordered(2)), 3);
     assert_eq!(count(stream::iter(0..2).map(future::ready).buffer_ordered(2)), 2);
 }
+
+/// A `Drop` on anything that holds the source or the job closure would break this.
+#[test]
+fn a_source_and_a_closure_may_borrow_what_is_dropped_before_the_window() {
+    let window;
+    let text = String::from("ab");
+    let first = stream::iter(text.bytes()).map(future::ok::<u8, ()>).buffer_ordered(2);
+    window = first.stage(|byte| future::ok((byte, text.len()))).buffer_ordered(2);
+    assert_eq!(window.report().started, 0);
+}
