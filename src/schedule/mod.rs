@@ -151,13 +151,13 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         let picked =
             Vec::from_iter(this.policy.waiting.items().filter(|&id| pick(&this.items.store[id])));
         let in_order = this.policy.withdraw(&picked, pass, &mut **this.items);
-        this.items.take_all(in_order, this.policy)
+        this.items.take_out(in_order, this.policy)
     }
 
     /// The window must be dropped next.
     pub(crate) fn take_all_waiting(self: Pin<&mut Self>) -> Vec<Item> {
         let this = self.project();
-        this.items.take_all(this.policy.take_all(false), this.policy)
+        this.items.take_out(this.policy.take_all(false), this.policy)
     }
 
     /// The window must be dropped next.
@@ -166,7 +166,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         St: Unpin,
     {
         let this = self.project();
-        (this.items.take_all(this.policy.take_all(true), this.policy), this.source.get_mut().take())
+        (this.items.take_out(this.policy.take_all(true), this.policy), this.source.get_mut().take())
     }
 }
 

@@ -159,7 +159,7 @@ impl<Item> Items<Item> {
         }
     }
 
-    pub(super) fn take_all(&mut self, ids: Vec<Id>, policy: &mut Policy) -> Vec<Item> {
+    pub(super) fn take_out(&mut self, ids: Vec<Id>, policy: &mut Policy) -> Vec<Item> {
         let items = ids.into_iter().map(|id| self.store.remove(id)).collect();
         let end = self.store.shrink();
         policy.merging.iter_mut().for_each(|merging| merging.items.shrink_to(end));

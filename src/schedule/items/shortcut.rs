@@ -28,9 +28,10 @@ impl<Item> Items<Item> {
         if let Some(limits) = &mut policy.limits {
             let new = limits.weights.new_row();
             items.at_start.weigh(item, new, &mut limits.weights);
-            if let Err(held) = policy.charge_arrival(key, *row.insert(new), room, waker, *items) {
+            if let Err(held_up) = policy.charge_arrival(key, *row.insert(new), room, waker, *items)
+            {
                 arrival.keep();
-                return Err(arrival.policy.hold(held, room, waker));
+                return Err(arrival.policy.hold(held_up, room, waker));
             }
         }
         let (gap, clone) = items.at_start.prepare_start(item);

@@ -59,7 +59,7 @@ pub(super) struct Weighed {
 
 /// Why the next item has taken nothing.
 #[derive(Clone, Copy)]
-pub(super) enum Held {
+pub(super) enum HeldUp {
     /// It holds up all others.
     WithAll(Bottleneck),
     /// It holds up only its key.
@@ -87,10 +87,10 @@ impl Limits {
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
-    ) -> Result<(), Held> {
+    ) -> Result<(), HeldUp> {
         let (shared, in_memory) = self.weights.row(row);
         if let Some(memory) = &self.memory {
-            memory.admit(position, in_memory, room).map_err(Held::WithAll)?;
+            memory.admit(position, in_memory, room).map_err(HeldUp::WithAll)?;
         }
         let (verdict, waiter) = match self.of_keys.as_mut().zip(key) {
             Some((of_keys, key)) => {
@@ -126,17 +126,17 @@ impl Limits {
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
-    ) -> Result<(), Held> {
+    ) -> Result<(), HeldUp> {
         self.attempt(Attempt::Check, item, room, waker, items)
     }
 
     #[inline(never)]
-    fn note_refusal(&mut self, Refused { index, waits_for }: Refused) -> Held {
+    fn note_refusal(&mut self, Refused { index, waits_for }: Refused) -> HeldUp {
         self.gives_way = waits_for == WaitsFor::Yield;
         match index.checked_sub(self.of_keys.as_ref().map_or(0, |of_keys| of_keys.len())) {
-            Some(common) => Held::WithAll(Bottleneck::Shared(common)),
-            None if self.gives_way => Held::WithAll(Bottleneck::Keys),
-            None => Held::ByKey(waits_for),
+            Some(common) => HeldUp::WithAll(Bottleneck::Shared(common)),
+            None if self.gives_way => HeldUp::WithAll(Bottleneck::Keys),
+            None => HeldUp::ByKey(waits_for),
         }
     }
 

@@ -7,7 +7,7 @@ use super::{AnyItems, Merging, Policy};
 use crate::engine::source::Room;
 use crate::monitor::{Bottleneck, Cause};
 use crate::schedule::id::Id;
-use crate::schedule::limits::{Attempt, Held, Weighed};
+use crate::schedule::limits::{Attempt, HeldUp, Weighed};
 use crate::schedule::waiting::Entry;
 use crate::shared_limit::WaitsFor;
 
@@ -43,8 +43,8 @@ impl Policy {
         if self.options.skips && items.is_stale(next.item) {
             return self.skip(next, items);
         }
-        if let Err(held) = self.charge_next(room, waker, items) {
-            return self.hold(held, room, waker);
+        if let Err(held_up) = self.charge_next(room, waker, items) {
+            return self.hold(held_up, room, waker);
         }
         self.start(&next, room.slot, items);
         Admitted::Item { id: next.item, position: next.position }
@@ -57,7 +57,7 @@ impl Policy {
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
-    ) -> Result<(), Held> {
+    ) -> Result<(), HeldUp> {
         let Some((limits, next)) = self.limits.as_mut().zip(self.waiting.first()) else {
             return Ok(());
         };
@@ -99,10 +99,15 @@ impl Policy {
 
     /// The limits have refused the item that is next.
     #[inline(never)]
-    pub(in crate::schedule) fn hold(&mut self, held: Held, room: &Room, waker: &Waker) -> Admitted {
-        match held {
-            Held::WithAll(refusal) => self.wait(Some(refusal), room, waker),
-            Held::ByKey(waits_for) => {
+    pub(in crate::schedule) fn hold(
+        &mut self,
+        held_up: HeldUp,
+        room: &Room,
+        waker: &Waker,
+    ) -> Admitted {
+        match held_up {
+            HeldUp::WithAll(refusal) => self.wait(Some(refusal), room, waker),
+            HeldUp::ByKey(waits_for) => {
                 self.waiting.block_next(waits_for == WaitsFor::Time);
                 Admitted::Again
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{AnyItems, Policy};
 use crate::engine::source::Room;
 use crate::schedule::id::Id;
-use crate::schedule::limits::{Attempt, Held, Weighed};
+use crate::schedule::limits::{Attempt, HeldUp, Weighed};
 use crate::schedule::waiting::Entry;
 
 impl Policy {
@@ -24,7 +24,7 @@ impl Policy {
         room: &Room,
         waker: &Waker,
         items: &mut dyn AnyItems,
-    ) -> Result<(), Held> {
+    ) -> Result<(), HeldUp> {
         let weighed = Weighed { position: self.waiting.arrivals, key, row };
         self.limits
             .as_mut()
