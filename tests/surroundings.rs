@@ -35,7 +35,7 @@ mod on_a_budget_that_nobody_renews {
         assert_eq!(tokio::spawn(async { budget_after_many_windows() }).await.unwrap(), 126);
     }
 
-    /// Each poll of a signal has a new loan, which must not pass for tokio's refill.
+    /// Each poll of a signal has a fresh budget, which must not pass for tokio's refill.
     #[test]
     fn a_busy_window_inside_a_signal_does_not_wait_for_tokio() {
         let runtime =

@@ -6,10 +6,11 @@
 //! # Invariants
 //!
 //! 1. A job starts only while `running < limit` and `outstanding < limit + backlog`. The second
-//!    does not bind the job that all of an ordered window's outputs wait for.
+//!    does not bind the job that all of an ordered window's outputs wait for, and neither binds an error
+//!    that takes no slot.
 //! 2. Every job that has started is counted as finished, cancelled or retried, or has its ticket in
 //!    `slots`. This holds whenever foreign code runs, since that may panic.
-//! 3. Jobs come from `feed` alone, and only while its supply is live.
+//! 3. Jobs come from `source` alone, and only while its supply is live.
 //! 4. With the supply done and nothing running *the jobs are over*: `delivery` holds all that is
 //!    left to hand over, and only a panic can still change `end`.
 //! 5. No field names an associated type, and no public struct has bounds. Otherwise the compiler cannot

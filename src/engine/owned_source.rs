@@ -60,13 +60,13 @@ impl<St> OwnedSource<St> {
         self.source.as_deref().map(question)
     }
 
-    /// For a call that leaves the state as it is.
+    /// For a call that cannot change the [`SourceState`]. Any other goes through [`Self::with`].
     #[inline]
     pub(super) fn tell<T>(&mut self, hook: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
         self.source.as_mut().map(|source| hook(source.as_mut()))
     }
 
-    /// As for [`Self::tell`].
+    /// The caller must not change the [`SourceState`].
     pub(crate) fn get(&mut self) -> Option<Pin<&mut St>> {
         self.source.as_mut().map(Pin::as_mut)
     }
@@ -79,7 +79,7 @@ impl<St> OwnedSource<St> {
 }
 
 impl<St: SourceHooks> OwnedSource<St> {
-    /// For any other call.
+    /// Like [`Self::tell`], and then copies the state.
     #[inline]
     pub(crate) fn with<T>(&mut self, call: impl FnOnce(Pin<&mut St>) -> T) -> Option<T> {
         Recount(self).0.tell(call)

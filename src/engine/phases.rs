@@ -59,6 +59,7 @@ where
                 self.controls.replies.is_parked = self.park(cx, task);
             }
             Phase::StepAside { keeps_place } => {
+                // The consumer goes away, so a pass that is under way will have missed something.
                 self.pass.began = None;
                 self.controls.replies.stepped_aside = self.step_aside(cx, keeps_place);
             }

@@ -74,7 +74,7 @@ pub(crate) trait SourceHooks {
         None
     }
 
-    /// What the closure at `index` among the window's measures has made of that output.
+    /// What the closure of a `settle` has made of that output. `index` numbers those closures.
     fn measured(self: Pin<&mut Self>, _slot: usize, _index: usize, _value: usize) {}
 
     /// The job in `slot` has been dropped, and its output was not good enough.
@@ -152,7 +152,7 @@ pub(crate) struct Room {
 }
 
 impl Room {
-    /// An ordered window is not full while it has a free slot, since its oldest item may need that.
+    /// More than `!is_full`: an ordered window at the end of its backlog still asks for its oldest item.
     #[inline]
     pub(crate) fn has_room(&self) -> bool {
         !self.is_full && self.outstanding < self.most_outstanding

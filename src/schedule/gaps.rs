@@ -1,5 +1,5 @@
 //! Which waiting items still start after a trigger: those without which an ordered window would
-//! have a gap.
+//! have a gap in its outputs. The gap of `pace_per_key` is another thing, and is in `waiting`.
 
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 use super::Schedule;
 use crate::TryJob;
 
-/// All in which `schedule` and `try_schedule` differ.
+/// All in which `schedule` and `try_schedule` differ. Batches differ only in [`FromValue`].
 pub(crate) trait ItemForm<Pulled> {
     type Item;
     type Make;

@@ -1,5 +1,20 @@
 //! `Schedule`, and its parts. Items come from an [`item_source`], are [`waiting`] until they are next, and must
 //! then pass the [`limits`]. The [`policy`] decides, and [`job_source`] offers the job to the engine.
+//!
+//! # One item
+//!
+//! With a key, a `KeyedLimit`, a settle and batches:
+//!
+//! 1. `offer_by_policy` pulls a value, as a batch of one. `Items::arrive` finds its key, and merges it into
+//!    that key's open item, or else has the policy give it a position, and queue it.
+//! 2. `Policy::admit` weighs the item that is next, and `Limits::attempt` takes from all its limits at once. If
+//!    a limit of its key refuses, the key is *blocked* and another item is next, until the inbox has a post for it.
+//! 3. The engine runs the job in a slot. From here on the schedule knows the job by that slot.
+//! 4. `Engine::finish` calls the [`hooks`]: `judging`, `measured`, which is the settle, and then `retry` or
+//!    `finished`. Both of those give back what it took from limits that are no rates.
+//! 5. The output is known by its *place* in the order of handover, until `released` frees its memory.
+//!
+//! Without merging, priorities or skips, `Items::start_or_keep` does 1 and 2 at once for an item that is read.
 
 mod builder;
 mod by_place;
@@ -117,7 +132,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         self.project().policy
     }
 
-    /// For naming those that are settled.
+    /// Where `settle` and `settle_per_key` name their limits.
     pub(crate) fn limits_to_settle(self: Pin<&mut Self>) -> &mut Limits {
         self.policy().limits.get_or_insert_default()
     }
@@ -140,7 +155,7 @@ impl<St, Item, F, Fut, const TRY: bool> Schedule<St, Item, F, Fut, TRY> {
         this.items.keep_clones(this.policy);
     }
 
-    /// `pass` is told the position of each item that is taken. Nothing changes until `pick` has seen all.
+    /// `pass` is told the position of each item that is taken. None is taken until `pick` has seen all.
     pub(crate) fn take_waiting(
         self: Pin<&mut Self>,
         mut pick: impl FnMut(&Item) -> bool,

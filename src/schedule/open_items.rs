@@ -116,7 +116,7 @@ impl OpenItems {
         Some(open)
     }
 
-    /// The arrival has become an item.
+    /// The arrival has become an item, which is closed unless [`Self::open`] follows.
     pub(super) fn add_closed(&mut self, item: Id) {
         if item.index() >= self.contents.len() {
             self.contents.resize(item.index() + 1, Contents::default());

@@ -12,7 +12,7 @@ use super::{Claim, SharedLimit};
 use crate::clock::{Alarm, Instant};
 
 /// Its owner passes the same claims to every call while it stands in a line, and steps aside before
-/// it changes or drops them.
+/// it changes or drops them: a place has no `Drop`. The first few claims will do, if it stands in no other line.
 #[derive(Default)]
 pub(crate) struct Place {
     /// It has one from when it first has to wait until it is served.
@@ -23,6 +23,8 @@ pub(crate) struct Place {
     alarm: Alarm,
 }
 
+/// Whether a waiter has had its turn at a rate, which has nothing to do with a window's turn.
+///
 /// A rate's weight comes back in lumps, of which only one start is reserved for each waiter. Whoever runs
 /// first could take all the rest. So after a start that left others in line, a task yields before its next.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -3,7 +3,7 @@
 use super::rate::{GRAIN, Rate, Receipt, Receipts};
 use crate::clock::Instant;
 
-/// The address in its waker, if it gave one.
+/// Tells tasks apart: the address in the waker, if the waiter gave one.
 pub(super) type Task = Option<usize>;
 
 #[derive(Default)]

@@ -114,7 +114,8 @@ impl<St, Fut, Out, Id, V: View<Fut, Out, Id>> Engine<St, Fut, Out, Id, V> {
         matches!(self.end, Some(End::Failed | End::Interrupted(_)))
     }
 
-    /// Hands over the next output without a turn, if there is one and it is `wanted`.
+    /// Hands over the next output without a turn, if there is one and it is `wanted`. That is how the next
+    /// stage gets it, and the fill phase then releases it.
     #[inline]
     pub(crate) fn take_output(&mut self, wanted: impl FnOnce(&Out) -> bool) -> Option<V::Item> {
         self.delivery.peek().is_some_and(wanted).then_some(())?;

@@ -35,7 +35,7 @@ pub(crate) struct Rules<Out> {
 }
 
 struct Boxed<Out> {
-    /// Each makes a number of an output, for the source.
+    /// The closures of `settle`. The engine only passes their numbers on to the source.
     measures: Vec<Measure<Out>>,
     retry: Option<Retry<Out>>,
     triggers: Vec<(Trigger, Rule<Out>)>,

@@ -33,7 +33,7 @@ pub(super) struct Items<Item> {
     pub(super) sizes: Vec<Exclusive<Box<dyn Size<Item>>>>,
     /// An empty batch to put the next value in, so that a value costs no allocation.
     pub(super) spare: Option<Item>,
-    /// That of the item which is about to start.
+    /// The clone of the item that is about to start, from `prepare_start` until `take_to_start`.
     new_clone: Option<Item>,
 }
 

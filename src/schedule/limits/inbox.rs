@@ -68,6 +68,7 @@ impl Inbox {
         }
     }
 
+    /// The window says that it is awake. This wakes nobody.
     pub(super) fn wake_up(&self) {
         let _old = std::mem::replace(&mut lock(&self.state).window, WindowIs::Awake);
     }

@@ -36,7 +36,7 @@ use crate::steps;
 #[derive(Default)]
 pub(crate) struct Limits {
     memory: Option<Memory>,
-    /// If keys have limits, each of them stands in these lines in its stead.
+    /// The limits that all items share. With `of_keys` it only lists them, and each key's waiter stands in line.
     common: Waiter,
     of_keys: Option<Box<KeyLimits>>,
     turn: Turn,
@@ -78,7 +78,7 @@ impl Limits {
         self.of_keys.is_some()
     }
 
-    /// Takes the weights in `row` from every limit, or from none.
+    /// Takes the weights in `row` from every limit, or from none. If a shared one refuses, it stands in line.
     #[inline(always)]
     pub(super) fn attempt(
         &mut self,
@@ -118,7 +118,7 @@ impl Limits {
         Ok(())
     }
 
-    /// Waits until the weights could be taken, and takes nothing.
+    /// Stands in line as an attempt does, but takes nothing when all is ready.
     #[inline(never)]
     pub(super) fn check(
         &mut self,

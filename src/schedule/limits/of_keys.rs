@@ -5,7 +5,8 @@
 //!
 //! 1. A key stands in a line only if it is *blocked* by a limit of its own, is `woken` and has yet to try
 //!    again, or is the key of the `next` item. Only that last one stands in a common line.
-//! 2. A blocked key stands for its first item, with that item's weights. Whatever changes either unblocks it.
+//! 2. A blocked key stands for its first item, with that item's weights. Whatever changes either unblocks it,
+//!    except that a batch which grows stands for its old weights until those could start.
 //! 3. A key has its limits from its first try until none of its items waits or runs.
 
 use std::any::Any;
@@ -19,19 +20,21 @@ use crate::shared_limit::{Claim, LimitByKey, Refused, Seniority, Turn, WaitsFor}
 use crate::sync::Exclusive;
 
 pub(super) struct KeyLimits {
-    /// Each with its id.
+    /// The schedule's `KeyedLimit`s, each with its `KeyedLimit::id`.
     named: Vec<(usize, Exclusive<Box<dyn LimitByKey>>)>,
-    /// By id.
+    /// By the number of the key.
     keys: Vec<Key>,
     inbox: Arc<Inbox>,
     /// What the inbox was last told.
     told: Told,
     blocked: usize,
+    /// Keys that a post has unblocked. They stay in line for their next try, or until [`Self::wait`].
     woken: Vec<Id>,
-    /// Only for its room.
+    /// Empty between calls, and kept for its allocation.
     posts: Vec<Id>,
+    /// The key whose item last tried, until that starts, is blocked or steps aside.
     next: Option<Id>,
-    /// The window's in the common lines. It passes from key to key until one starts.
+    /// The window's seniority in the common lines. It passes from key to key until one starts.
     seniority: Option<Seniority>,
 }
 

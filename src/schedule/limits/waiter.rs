@@ -16,7 +16,7 @@ pub(super) struct Waiter {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::schedule) enum Attempt {
     Take,
-    /// It only waits until it could.
+    /// It stands in line until it could take, and then stays there.
     Check,
 }
 

@@ -1,4 +1,5 @@
-//! The one decision to start an item that a limit applies to, which also names the bottleneck.
+//! The decision to start a waiting item, which also names the bottleneck. [`shortcut`](super::shortcut) makes
+//! the same one for an item that has just been read, so a change here may be needed there too.
 
 use std::task::Waker;
 use std::time::Duration;

@@ -7,6 +7,7 @@ use crate::engine::source::Closing;
 use crate::schedule::gaps::GapsToFill;
 
 impl Policy {
+    /// Only a job with a count of tries is settled, so one that has weights and no clone counts as a first try.
     #[inline]
     pub(in crate::schedule) fn judging(&mut self, slot: usize, place: u64) -> Option<u32> {
         let holds_weight = || self.limits.as_ref().is_some_and(|limits| limits.is_held_by(slot));

@@ -40,7 +40,7 @@ impl Policy {
         self.merging.is_some() && !self.is_ending()
     }
 
-    /// Takes the place of [`Self::first_step`].
+    /// The rest of [`Self::first_step`], for a schedule that merges. It is items that fill here, not the window.
     pub(super) fn step_to_fill(&mut self, room: &Room, has_source: bool) -> Step {
         if !has_source {
             self.stop_all_lingering();
