@@ -9,7 +9,8 @@ use futures_inflight::Interrupted;
 
 use super::case::{Item, Pace, one_in};
 use super::event::{Got, Signal, Site, Work};
-use super::world::{OnDrop, Shared};
+use super::on_drop::OnDrop;
+use super::world::Shared;
 
 pub type Output = Result<Item, Fault>;
 
@@ -80,6 +81,7 @@ impl Stream for Source<'_> {
         self.shared.may_panic(self.window, Site::Source);
         let has_more = self.poll_has_more(cx);
         let (shared, window) = (&self.shared, self.window);
+        #[allow(clippy::result_large_err, reason = "an error is an item too")]
         let draw = || {
             let item = shared.item(window);
             if shared.case.windows[window].fallible && one_in(&mut shared.lock().rng, 5) {
@@ -111,7 +113,10 @@ pub struct Probe {
 impl Probe {
     pub fn new(shared: &Shared, window: usize, item: Item) -> Self {
         shared.may_panic(window, Site::Start(item.id));
-        shared.record(window, Work::Made { id: item.id, in_use: shared.in_use() });
+        shared.record(
+            window,
+            Work::Made { id: item.id, digest: item.contents.digest, in_use: shared.in_use() },
+        );
         Self { shared: shared.clone(), window, item, is_new: true }
     }
 }

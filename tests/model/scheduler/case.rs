@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 
+use super::contents::Contents;
 use super::extras::{Adapter, Extras, Kit, Traits};
+use super::share::Share;
 use super::theme::Theme;
 
 pub const MOST_WINDOWS: usize = 4;
@@ -40,6 +42,7 @@ pub struct Spec {
     pub memory: Option<usize>,
     /// In the order of naming.
     pub shares: Vec<Share>,
+    pub key_shares: Vec<Share>,
     pub fail_fast: bool,
     pub stop_when: bool,
     pub drain_when: bool,
@@ -66,12 +69,6 @@ pub enum Form {
     JobOutcomes,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Share {
-    pub limit: usize,
-    pub weighted: bool,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Item {
     /// Unique in the whole case.
@@ -84,6 +81,11 @@ pub struct Item {
     pub stops: bool,
     pub drains: bool,
     pub traits: Traits,
+    pub contents: Contents,
+    /// Whether it is a later value of a `Vec` that is pushed.
+    pub follows: bool,
+    /// The later stage whose view of the item this is.
+    pub cast_for: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -93,12 +95,6 @@ pub enum Pace {
     YieldsOnce,
     /// Runs until the director releases it.
     Held,
-}
-
-impl Spec {
-    pub fn shares_a_limit_with(&self, other: &Self) -> bool {
-        self.shares.iter().any(|ours| other.shares.iter().any(|theirs| theirs.limit == ours.limit))
-    }
 }
 
 pub fn one_in(rng: &mut Rng, n: u32) -> bool {
@@ -123,18 +119,28 @@ impl Case {
             let spec = case.spec(rng);
             case.windows.push(theme.bend(rng, spec));
         }
-        if kit == Kit::Full {
+        if kit != Kit::Basic {
             case.draw_extras(rng);
+        }
+        if kit == Kit::Whole {
+            case.draw_whole_kit(rng);
         }
         case
     }
 
     pub fn capacity(&self, rng: &mut Rng) -> usize {
-        self.size(rng, &[0, 1, 1, 2, 2, 3, 3, 4, 4, 6, 9])
+        match self.theme {
+            // Only the waiters that one capacity can serve set timers.
+            Theme::Queued => rng.usize(5..10),
+            _ => self.size(rng, &[0, 1, 1, 2, 2, 3, 3, 4, 4, 6, 9]),
+        }
     }
 
     pub fn weight(&self, rng: &mut Rng) -> usize {
-        self.size(rng, &[0, 1, 1, 1, 2, 2, 3, 5])
+        match self.theme {
+            Theme::Queued if !one_in(rng, 6) => pick(rng, &[1, 1, 2]),
+            _ => self.size(rng, &[0, 1, 1, 1, 2, 2, 3, 5]),
+        }
     }
 
     fn size(&self, rng: &mut Rng, usual: &[usize]) -> usize {
@@ -164,7 +170,7 @@ impl Case {
                 one_in(rng, rarely)
             },
             drains: one_in(rng, rarely),
-            traits: Traits::default(),
+            ..Item::default()
         };
         self.with_traits(rng, item)
     }
@@ -183,7 +189,7 @@ impl Case {
             },
         };
         let fallible = one_in(rng, 3);
-        let share = |limit| Share { limit, weighted: !one_in(rng, 3) };
+        let share = |limit| Share::common(limit, !one_in(rng, 3));
         let mut shares: Vec<_> = (0..self.capacities.len()).map(share).collect();
         shares.retain(|_| !one_in(rng, 4));
         rng.shuffle(&mut shares);
@@ -200,6 +206,7 @@ impl Case {
             per_key: pick(rng, &[None, Some(1), Some(1), Some(1), Some(2)]),
             memory: one_in(rng, 3).then(|| self.capacity(rng)),
             shares,
+            key_shares: Vec::new(),
             fail_fast: one_in(rng, 4),
             stop_when: one_in(rng, 4),
             drain_when: one_in(rng, 5),

@@ -14,10 +14,10 @@ use futures_inflight::End;
 use super::actors::{Source, Supply};
 use super::case::Form;
 use super::event::{Consumer, Got, Mode};
-use super::pipeline;
 use super::scope::Scope;
 use super::subject::{self, Subject};
 use super::world::Shared;
+use super::{handling, pipeline};
 
 /// An order that makes no sense at the time is ignored.
 pub enum Order {
@@ -38,6 +38,7 @@ pub enum Order {
     Push {
         delay: Option<u64>,
     },
+    TakeWaiting,
     SetLimit(usize),
     Close {
         keeps_waiting: bool,
@@ -120,9 +121,10 @@ async fn consume(shared: Shared, window: usize, supply: Supply<'_>, mailbox: Mai
             }
             // Whoever changes a window has left its `next()`, and comes back to it unasked.
             Order::Push { delay } if !is_exhausted(&*subject) => {
-                push(&shared, window, &mut *subject, delay);
+                handling::push(&shared, window, &mut *subject, delay);
                 sleeper.iter().for_each(Waker::wake_by_ref);
             }
+            Order::TakeWaiting => handling::take_waiting(&shared, window, &mut *subject),
             Order::SetLimit(limit) => {
                 shared.record(window, Consumer::SetsLimit(limit));
                 subject.set_limit(limit);
@@ -136,8 +138,7 @@ async fn consume(shared: Shared, window: usize, supply: Supply<'_>, mailbox: Mai
     drop(dropping);
     shared.mark_done(window);
     if keeps_waiting {
-        let ids = subject.into_waiting().iter().map(|item| item.id).collect();
-        shared.record(window, Consumer::Keeps(ids));
+        handling::keep(&shared, window, subject);
     }
 }
 
@@ -156,14 +157,6 @@ pub fn ask(
         shared.mark_done(window);
     }
     answer
-}
-
-fn push(shared: &Shared, window: usize, subject: &mut dyn Subject, delay: Option<u64>) {
-    let item = shared.item(window);
-    let now = shared.lock().now;
-    let act = delay.map_or(Consumer::Pushes(item), |delay| Consumer::PushesAt(item, now + delay));
-    shared.record(window, act);
-    subject.push(item, delay);
 }
 
 fn is_exhausted(subject: &dyn Subject) -> bool {

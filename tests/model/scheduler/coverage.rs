@@ -133,7 +133,56 @@ situations! {
         ShownSource,
         ShownAfterDrop,
     }
-    RARE {
+    WHOLE {
+        SkippedInLine,
+        /// An item was skipped that an ordered window would have started after a trigger.
+        SkippedInGap,
+        SkipFreedOutput,
+        TakenInLine,
+        TakenAfterTrigger,
+        PickPanicked,
+        RestHadOutput,
+        RestHadCancelled,
+        RestAfterPanic,
+        GuestServedInLaterLine,
+        SettledOverCapacity,
+        PassedBlockedKey,
+        TookKeyAndCommonLimits,
+        /// A key's limit was free, and the key stood aside since its window had handed over.
+        KeyPassedUpTurn,
+        MergedWhileFull,
+        MergedAfterWeighing,
+        MergedUnderKeyLimit,
+        ClosedByPriority,
+        DidNotFitInBatch,
+        StartedAfterReadingEnough,
+        StageStartedBatch,
+        SourceFailedWithoutRoom,
+        PanicInMerge,
+    }
+    WHOLE_TIMED {
+        SkippedRetry,
+        TakenInBackOff,
+        TakenWhileLingering,
+        RefundedToWaiter,
+        /// The weight had come back already.
+        RefundCameTooLate,
+        DebtWaitedForRoom,
+        SettledPerKey,
+        SettledRetry,
+        MergedWhenDue,
+        BatchRetried,
+        PassedLingeringItem,
+        LingeredToTheEnd,
+        /// The lookahead or the order blocked the window.
+        LingeringCutShort,
+    }
+    GUARDED {
+        /// The case began with the order of its lines known, and had two stages under one limit.
+        StagesSharedLimit,
+        /// From there on the lines were checked without their order.
+        LostOrder,
+        LostOrderOfStages,
         /// The rest of the case went unchecked.
         LostTrack,
     }
@@ -146,15 +195,15 @@ pub type Coverage = Tally<Situation>;
 impl Coverage {
     pub fn assert_complete(&self, kit: Kit) {
         println!("{self:?}");
-        for &situation in RARE {
-            assert!(
-                self.count(situation) * 100 < self.cases,
-                "under 1 case in 100 is {situation:?}"
-            );
-        }
+        let [shared, lost_order, lost_of_stages, lost_track] =
+            std::array::from_fn(|it| self.count(GUARDED[it]));
+        assert!(lost_of_stages * 20 <= shared, "few pipelines that share a limit lose its order");
+        assert!((lost_order - lost_of_stages) * 100 < self.cases, "few other cases do");
+        assert!(lost_track * 500 < self.cases, "hardly any case goes unchecked");
         let (always, timed) = match kit {
             Kit::Basic => (BASIC, BASIC_TIMED),
             Kit::Full => (FULL, FULL_TIMED),
+            Kit::Whole => (WHOLE, WHOLE_TIMED),
         };
         let due = always.iter().chain(timed.iter().filter(|_| TIMERS));
         let missed: Vec<_> = due.filter(|&&it| self.count(it) == 0).collect();

@@ -5,6 +5,9 @@ use std::task::Poll;
 use futures_inflight::{Interrupted, Report};
 
 use super::case::Item;
+use super::contents::Name;
+use super::share::Need;
+pub use super::site::{Measure, Site};
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -22,10 +25,13 @@ pub enum Event {
     },
     Acquires {
         guest: usize,
-        limit: usize,
-        weight: usize,
+        needs: Vec<Need>,
         urgent: bool,
         granted: bool,
+    },
+    Settles {
+        guest: usize,
+        need: Need,
     },
     /// The guest drops its `Acquire` or its `Permit`.
     Leaves(usize),
@@ -88,8 +94,19 @@ pub enum Consumer {
         size_hint: (usize, Option<usize>),
     },
     DropsWindow,
-    /// The ids from `into_waiting`.
-    Keeps(Vec<usize>),
+    /// The ids that the closure of `take_waiting` saw and chose, and what came back if it did not panic.
+    Takes {
+        shown: Vec<usize>,
+        picked: Vec<usize>,
+        taken: Option<Vec<Name>>,
+    },
+    /// What `into_waiting` gives.
+    Keeps(Vec<Name>),
+    /// What `into_rest` gives.
+    Resumes {
+        items: Vec<Name>,
+        has_source: bool,
+    },
 }
 
 /// What a window does to its source, closures and jobs. Items are named by id.
@@ -109,8 +126,25 @@ pub enum Work {
         key: usize,
         limit: usize,
     },
+    /// `skip_when` sees an item.
+    Asked {
+        id: usize,
+        is_stale: bool,
+    },
+    Merged {
+        open: usize,
+        arrival: usize,
+        absorbs: bool,
+    },
+    /// `limit` is that of the window's `Share`.
+    Settled {
+        id: usize,
+        limit: usize,
+        weight: Option<usize>,
+    },
     Made {
         id: usize,
+        digest: u32,
         in_use: Vec<usize>,
     },
     Polled {
@@ -125,34 +159,6 @@ pub enum Work {
         delay: Option<u64>,
     },
     Dropped(usize),
-}
-
-/// Where a panic begins, and on which item.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Site {
-    Source,
-    /// The closure that gives its key or its priority, as it arrives.
-    Measure(usize),
-    KeyLimit,
-    Weight,
-    /// After it has passed the limits.
-    #[cfg(feature = "tokio")]
-    Gap(usize),
-    /// The closure that makes its job.
-    Start(usize),
-    Job(usize),
-    #[cfg(feature = "tokio")]
-    Retry(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Measure {
-    Key,
-    Memory,
-    Weight(usize),
-    #[cfg(feature = "tokio")]
-    Gap,
-    Priority,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

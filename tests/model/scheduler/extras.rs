@@ -1,10 +1,12 @@
-//! What only a case of [`Kit::Full`] has. It is drawn last, on top of a basic case.
+//! What a case of [`Kit::Basic`] lacks. It is drawn on top of one.
 
 use std::ops::Range;
 
 use fastrand::Rng;
 
 use super::case::{Case, Feed, Form, Item, TIMERS, one_in, pick};
+use super::contents::Merging;
+use super::share::MOST_FAMILIES;
 use super::theme::Theme;
 
 /// A time that no case reaches. The window is given the longest `Duration` for it.
@@ -15,6 +17,8 @@ pub enum Kit {
     /// Keys, memory, shared limits, pushes and drives, which are few enough to meet often.
     Basic,
     Full,
+    /// That, and all that [`whole_kit`](super::whole_kit) draws.
+    Whole,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +34,10 @@ pub struct Extras {
     pub panics: bool,
     /// Whether a later stage has a rule that logs errors. Nothing else shows when one comes over.
     pub logs_errors: bool,
+    pub skips: bool,
+    pub resumable: bool,
+    pub merging: Option<Merging>,
+    pub linger: Option<u64>,
     /// What a stage draws its own view of an item from.
     salt: u64,
 }
@@ -54,15 +62,18 @@ pub struct Traits {
     pub delay: u64,
     /// The limit that its job pauses as it finishes, and for how long.
     pub pauses: Option<(usize, u64)>,
+    pub key_weights: [usize; MOST_FAMILIES],
 }
 
 impl Case {
     pub(super) fn draw_extras(&mut self, rng: &mut Rng) {
         for limit in 0..self.periods.len() {
-            let is_rate = self.theme == Theme::Metered && limit == 0 || one_in(rng, 3);
+            let is_rate = matches!(self.theme, Theme::Metered | Theme::Queued) && limit == 0
+                || one_in(rng, 3);
             // A huge weight would not come back in time.
             let can_be = TIMERS && !(self.huge && self.runs_out);
-            self.periods[limit] = (is_rate && can_be).then(|| self.millis(rng).max(1));
+            let least = if self.theme == Theme::Queued { 10 } else { 1 };
+            self.periods[limit] = (is_rate && can_be).then(|| self.millis(rng).max(least));
         }
         if self.theme == Theme::Piped {
             self.draw_stages(rng);
@@ -111,16 +122,17 @@ impl Case {
     /// An item keeps its id from stage to stage, but each has other keys, weights and fates for it.
     pub fn cast(&self, window: usize, item: Item) -> Item {
         let spec = &self.windows[window];
-        if spec.feed != Feed::Stage(None) {
+        if spec.feed != Feed::Stage(None) || item.cast_for == window {
             return item;
         }
-        self.item(&mut Rng::with_seed(spec.extras.salt ^ item.id as u64), window, item.id)
+        let rng = &mut Rng::with_seed(spec.extras.salt ^ item.id as u64);
+        Item { cast_for: window, ..self.item(rng, window, item.id) }
     }
 
     fn extras(&self, rng: &mut Rng, window: usize) -> Extras {
         let spec = &self.windows[window];
         let rarely = match self.theme {
-            Theme::Polite | Theme::Tangled | Theme::Crowded => 2,
+            Theme::Polite | Theme::Tangled | Theme::Crowded | Theme::Tenants => 2,
             Theme::Metered => 8,
             _ => 4,
         };
@@ -135,6 +147,7 @@ impl Case {
             panics: one_in(rng, 7),
             logs_errors: matches!(spec.feed, Feed::Stage(_)) && !self.windows[window - 1].fail_fast,
             salt: rng.u64(..),
+            ..Extras::default()
         }
     }
 
@@ -149,12 +162,14 @@ impl Case {
             retries: pick(rng, &[0, 0, 0, 1, 1, 2]),
             delay: self.millis(rng),
             pauses: limit.map(|limit| (limit, rng.u64(..6))),
+            ..Traits::default()
         };
-        Item { traits, ..item }
+        let item = Item { traits, ..item };
+        if self.kit == Kit::Whole { self.with_contents(rng, item) } else { item }
     }
 
     /// A gap, a delay or a period.
-    fn millis(&self, rng: &mut Rng) -> u64 {
+    pub(super) fn millis(&self, rng: &mut Rng) -> u64 {
         if self.huge && !self.runs_out && one_in(rng, 6) {
             return NEVER;
         }

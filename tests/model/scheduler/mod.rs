@@ -6,7 +6,8 @@
 //! in which line, and what each stream gives. Whatever could move must have a wake pending.
 //!
 //! A second set of cases adds the [`extras`]: rates, pauses, urgent acquires, gaps, priorities,
-//! retries, monitors, panics, and a [`pipeline`] of stages.
+//! retries, monitors, panics, and a [`pipeline`] of stages. A third has the [`whole_kit`]: also skips,
+//! withdrawals, the rest, acquires of several limits, settling, limits per key, merges and batches.
 //!
 //! A failure prints its case, its log and its seed.
 
@@ -15,18 +16,25 @@ mod case;
 mod check;
 #[cfg(feature = "tokio")]
 mod clocked;
+mod closures;
 mod consumer;
+mod contents;
 mod coverage;
 mod director;
 mod event;
 mod extras;
 mod guests;
+mod handling;
+mod on_drop;
 mod options;
 mod pipeline;
 mod play;
 mod scope;
+mod share;
+mod site;
 mod subject;
 mod theme;
+mod whole_kit;
 mod world;
 
 use crate::seeded;
@@ -41,6 +49,11 @@ fn scheduled_windows_under_shared_limits_keep_every_rule() {
 #[test]
 fn stages_rates_and_retries_among_all_the_rest_keep_every_rule() {
     run(Kit::Full, 550);
+}
+
+#[test]
+fn merges_withdrawals_and_limits_per_key_among_all_the_rest_keep_every_rule() {
+    run(Kit::Whole, 600);
 }
 
 fn run(kit: Kit, default_cases: u64) {

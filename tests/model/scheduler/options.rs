@@ -3,18 +3,20 @@
 use futures_inflight::{Schedule, Window};
 
 use super::actors::{self, Output};
-use super::case::{Item, pick};
+use super::case::Item;
 #[cfg(feature = "tokio")]
 use super::clocked::{after, duration, retry_rule};
-use super::event::{Measure, Signal, Site, Work};
+use super::closures::{self, key_limit, measure};
+use super::contents::{Load, Merging};
+use super::event::{Measure, Signal, Work};
 use super::subject::{Make, from_output};
 use super::world::Shared;
 
-pub fn open<St, Fut: Future<Output = Output>, const TRY: bool>(
+pub fn open<St, L: Load, Fut: Future<Output = Output>, const TRY: bool>(
     shared: &Shared,
     index: usize,
-    schedule: Schedule<St, Item, Make, Fut, TRY>,
-) -> Window<Schedule<St, Item, Make, Fut, TRY>, Fut, Output> {
+    schedule: Schedule<St, L, Make<L>, Fut, TRY>,
+) -> Window<Schedule<St, L, Make<L>, Fut, TRY>, Fut, Output> {
     let spec = &shared.case.windows[index];
     let schedule = limit(shared, index, schedule);
     let mut window = match (spec.ordered, spec.fail_fast) {
@@ -55,6 +57,13 @@ pub fn open<St, Fut: Future<Output = Output>, const TRY: bool>(
     if spec.extras.retries {
         window = window.retry_when(retry_rule(shared, index));
     }
+    for share in spec.all_shares().filter(|share| share.settled) {
+        let used = closures::used(shared, index, share.limit);
+        window = match share.family {
+            Some(family) => window.settle_per_key(&shared.keyed[&family], used),
+            None => window.settle(&shared.limits[share.limit], used),
+        };
+    }
     #[cfg(feature = "tokio")]
     if let Some(monitor) = shared.monitors.get(&index) {
         window = window.monitor(monitor);
@@ -62,11 +71,11 @@ pub fn open<St, Fut: Future<Output = Output>, const TRY: bool>(
     window
 }
 
-fn limit<St, Fut: Future, const TRY: bool>(
+fn limit<St, L: Load, Fut: Future, const TRY: bool>(
     shared: &Shared,
     window: usize,
-    mut schedule: Schedule<St, Item, Make, Fut, TRY>,
-) -> Schedule<St, Item, Make, Fut, TRY> {
+    mut schedule: Schedule<St, L, Make<L>, Fut, TRY>,
+) -> Schedule<St, L, Make<L>, Fut, TRY> {
     let spec = &shared.case.windows[window];
     if let Some(k) = spec.per_key {
         let key = measure(shared, window, Measure::Key, |item| item.key);
@@ -88,43 +97,40 @@ fn limit<St, Fut: Future, const TRY: bool>(
         schedule = schedule
             .limit_memory(max, measure(shared, window, Measure::Memory, |item| item.memory));
     }
-    for share in &spec.shares {
-        let (limit, index) = (&shared.limits[share.limit], share.limit);
-        let weight = measure(shared, window, Measure::Weight(index), move |it| it.weights[index]);
-        schedule = match share.weighted {
-            true => schedule.limit_weighted(limit, weight),
-            false => schedule.limit_shared(limit),
+    // A key's limits go first in the lines, even if they are named last.
+    for &share in spec.shares.iter().chain(&spec.key_shares) {
+        let weight =
+            measure(shared, window, Measure::Weight(share.limit), move |it| share.need(it).weight);
+        schedule = match (share.family.map(|family| &shared.keyed[&family]), share.weighted) {
+            (None, true) => schedule.limit_weighted(&shared.limits[share.limit], weight),
+            (None, false) => schedule.limit_shared(&shared.limits[share.limit]),
+            (Some(limits), true) => schedule.limit_weighted_per_key(limits, weight),
+            (Some(limits), false) => schedule.limit_shared_per_key(limits),
         };
+    }
+    if spec.extras.skips {
+        schedule = schedule.skip_when(closures::is_stale(shared, window));
+    }
+    if spec.extras.merging == Some(Merging::Coalesce) {
+        schedule = schedule.coalesce(closures::merge(shared, window));
+    }
+    #[cfg(feature = "tokio")]
+    if let Some(wait) = spec.extras.linger {
+        schedule = schedule.linger(duration(wait));
     }
     spec.lookahead.into_iter().fold(schedule, Schedule::lookahead)
 }
 
-fn measure<T>(
+/// Adds the `limit_batch` of its `Spec`, if that has one.
+pub fn bound<St, F, Fut, const TRY: bool>(
     shared: &Shared,
     window: usize,
-    what: Measure,
-    read: impl Fn(&Item) -> T + Send + 'static,
-) -> impl FnMut(&Item) -> T + Send + 'static {
-    let shared = shared.clone();
-    move |item| {
-        shared.record(window, Work::Measured(item.id, what));
-        let site = match what {
-            #[cfg(feature = "tokio")]
-            Measure::Gap => Site::Gap(item.id),
-            Measure::Memory | Measure::Weight(_) => Site::Weight,
-            Measure::Key | Measure::Priority => Site::Measure(item.id),
-        };
-        shared.may_panic(window, site);
-        read(&shared.case.cast(window, *item))
-    }
-}
-
-fn key_limit(shared: &Shared, window: usize) -> impl FnMut(&usize) -> usize + Send + 'static {
-    let shared = shared.clone();
-    move |&key| {
-        shared.may_panic(window, Site::KeyLimit);
-        let limit = pick(&mut shared.lock().rng, &[1, 1, 2, 2, 3, usize::MAX]);
-        shared.record(window, Work::KeyLimited { key, limit });
-        limit
+    schedule: Schedule<St, Vec<Item>, F, Fut, TRY>,
+) -> Schedule<St, Vec<Item>, F, Fut, TRY> {
+    match shared.case.windows[window].extras.merging {
+        Some(Merging::Batches { most_size: Some(most), .. }) => {
+            schedule.limit_batch(most, closures::size(shared, window))
+        }
+        _ => schedule,
     }
 }

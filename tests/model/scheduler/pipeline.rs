@@ -8,10 +8,11 @@ use futures_inflight::InflightExt;
 
 use super::actors::{Source, Supply};
 use super::case::{Feed, Form, Item};
+use super::contents::Merging;
 use super::event::Work;
 use super::extras::Adapter;
-use super::options::open;
-use super::subject::{Subject, make};
+use super::options::{bound, open};
+use super::subject::{Face, Subject, make};
 use super::world::Shared;
 
 /// Adds the stage `$window`. Each shape of pipeline is a type, so `$then` is compiled for both kinds.
@@ -35,10 +36,14 @@ macro_rules! stage {
 /// A pipeline always begins with window 0.
 pub fn build<'a>(shared: &Shared, last: usize, source: Source<'a>) -> Box<dyn Subject + 'a> {
     let window = open(shared, 0, source.try_schedule(make(shared, 0)));
+    if let Some(Merging::Batches { most, .. }) = shared.case.windows[1].extras.merging {
+        let stage = bound(shared, 1, window.stage_batches(most, make(shared, 1)));
+        return Box::new(Face(open(shared, 1, stage), None));
+    }
     match (last, shared.case.windows[last].form) {
-        (1, Form::Plain) => stage!(shared, window, 1, Box::new(window)),
-        (1, _) => stage!(shared, window, 1, Box::new(window.outcomes())),
-        _ => stage!(shared, window, 1, stage!(shared, window, 2, Box::new(window))),
+        (1, Form::Plain) => stage!(shared, window, 1, Box::new(Face(window, None))),
+        (1, _) => stage!(shared, window, 1, Box::new(Face(window.outcomes(), None))),
+        _ => stage!(shared, window, 1, stage!(shared, window, 2, Box::new(Face(window, None)))),
     }
 }
 

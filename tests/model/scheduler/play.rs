@@ -16,8 +16,12 @@ pub fn play(seed: u64, kit: Kit) -> Reached {
     let shared = runtime.run(|| Shared::new(Case::draw(&mut rng, kit, seed % 3 == 0), rng.fork()));
     let case = &*shared.case;
     let mut checker = Checker::new(&shared);
-    let steps = rng
-        .usize(20..if case.theme == Theme::Crowded { 300 } else { 20 + 30 * case.windows.len() });
+    let steps = rng.usize(match case.theme {
+        Theme::Crowded => 20..300,
+        Theme::Queued => 80..160,
+        Theme::Tenants => 40..120,
+        _ => 20..20 + 30 * case.windows.len(),
+    });
     let mut director = runtime.run(|| Director::new(&shared, rng));
     let mut step = |action: &dyn Fn(&mut Director<'_>)| {
         let before = shared.lock().log.len();
@@ -30,7 +34,7 @@ pub fn play(seed: u64, kit: Kit) -> Reached {
     };
     for _ in 0..steps {
         step(&|director| director.act());
-        if shared.lock().done.len() == case.windows.len() {
+        if shared.lock().done.len() == case.windows.len() && case.theme != Theme::Queued {
             break;
         }
     }
@@ -46,13 +50,14 @@ pub fn play(seed: u64, kit: Kit) -> Reached {
             while is_to_end(&shared, window) {
                 assert!(rounds.next().is_some(), "window {window} ends once nothing holds it up");
                 step(&|director| director.help_along());
-                if kit == Kit::Full {
+                if kit != Kit::Basic {
                     step(&|director| director.let_time_pass(30));
                 }
             }
         }
     }
     step(&|director| director.close_all());
+    assert!(shared.limits.iter().all(|limit| limit.waiters() == 0), "nobody waits in the end");
     for (used, period) in runtime.enter(|| shared.in_use()).into_iter().zip(&case.periods) {
         assert!(used == 0 || period.is_some(), "nothing is in use in the end");
     }

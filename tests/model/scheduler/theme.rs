@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 
-use super::case::{Feed, Form, MOST_KEYS, MOST_LIMITS, MOST_WINDOWS, Share, Spec, one_in, pick};
+use super::case::{Feed, Form, MOST_KEYS, MOST_LIMITS, MOST_WINDOWS, Spec, one_in, pick};
 use super::extras::Kit;
+use super::share::Share;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Theme {
@@ -24,11 +25,21 @@ pub enum Theme {
     Polite,
     /// Two or three stages, and perhaps other windows under the same limits.
     Piped,
+    /// Windows whose keys have limits of their own.
+    Tenants,
+    /// A long line at one rate, whose waiters keep moving up and are seldom polled.
+    Queued,
 }
 
 impl Theme {
     pub fn draw(rng: &mut Rng, kit: Kit) -> Self {
-        if kit == Kit::Full && !one_in(rng, 3) {
+        if kit == Kit::Whole && rng.u32(..5) < 2 {
+            return pick(
+                rng,
+                &[Self::Tenants, Self::Tenants, Self::Tenants, Self::Queued, Self::Queued],
+            );
+        }
+        if kit != Kit::Basic && !one_in(rng, 3) {
             return pick(
                 rng,
                 &[Self::Metered, Self::Polite, Self::Piped, Self::Piped, Self::Piped],
@@ -47,8 +58,8 @@ impl Theme {
     pub fn limits(self, rng: &mut Rng) -> usize {
         match self {
             Self::Mixed => pick(rng, &[1, 1, 2, 2, 2, MOST_LIMITS]),
-            Self::Metered => pick(rng, &[1, 1, 2]),
-            Self::Piped => pick(rng, &[0, 1, 1, 2]),
+            Self::Metered | Self::Queued => pick(rng, &[1, 1, 2]),
+            Self::Piped | Self::Tenants => pick(rng, &[0, 1, 1, 2]),
             _ => pick(rng, &[0, 0, 0, 1]),
         }
     }
@@ -57,6 +68,7 @@ impl Theme {
         match self {
             Self::Mixed => rng.usize(1..=MOST_WINDOWS),
             Self::Metered => rng.usize(2..=3),
+            Self::Tenants => pick(rng, &[1, 1, 2, 2, 3]),
             Self::Piped => pick(rng, &[2, 2, 3, 3, MOST_WINDOWS]),
             _ => 1,
         }
@@ -103,8 +115,15 @@ impl Theme {
             Self::Brittle => {
                 Spec { form: Form::Plain, fail_fast: true, per_key: None, memory: None, ..spec }
             }
-            Self::Metered => {
-                let mut shares = vec![Share { limit: 0, weighted: one_in(rng, 3) }];
+            Self::Tenants => Spec {
+                feed: script(rng.usize(5..12)),
+                keys: 3,
+                per_key: Some(pick(rng, &[1, 2, usize::MAX])),
+                deadline: None,
+                ..spec
+            },
+            Self::Metered | Self::Queued => {
+                let mut shares = vec![Share::common(0, one_in(rng, 3))];
                 shares.extend(spec.shares.iter().filter(|share| share.limit != 0));
                 rng.shuffle(&mut shares);
                 let feed = script(rng.usize(5..12));

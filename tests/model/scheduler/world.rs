@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Wake, Waker};
 
 use fastrand::Rng;
-use futures_inflight::SharedLimit;
+use futures_inflight::{KeyedLimit, SharedLimit};
 
 use super::case::{Case, Item, one_in};
 use super::event::{Act, Consumer, Event, Signal, Site, Task, Work};
@@ -17,6 +17,8 @@ use super::event::{Act, Consumer, Event, Signal, Site, Task, Work};
 pub struct Shared {
     pub case: Arc<Case>,
     pub limits: Arc<[SharedLimit]>,
+    /// By family. They give out some of `limits`.
+    pub keyed: Arc<BTreeMap<usize, KeyedLimit<usize>>>,
     /// By window.
     #[cfg(feature = "tokio")]
     pub monitors: Arc<BTreeMap<usize, futures_inflight::Monitor>>,
@@ -30,6 +32,8 @@ pub struct World {
     pub now: u64,
     items: usize,
     tasks: BTreeMap<Task, Arc<Flag>>,
+    /// Kept so that no other task gets the address of one, and passes for the same task.
+    old_flags: Vec<Arc<Flag>>,
     /// The jobs that wait to be released, by window and id.
     pub held: BTreeMap<(usize, usize), Waker>,
     /// The sources that wait to be fed, by window.
@@ -60,8 +64,17 @@ impl Shared {
             Some(period) => SharedLimit::rate(capacity, super::clocked::duration(period)),
             _ => SharedLimit::new(capacity),
         };
+        let limits: Arc<[_]> = case.capacities.iter().zip(&case.periods).map(limit).collect();
+        let keyed = case.windows.iter().flat_map(|spec| &spec.key_shares).map(|&share| {
+            let limits = limits.clone();
+            (
+                share.family.unwrap(),
+                KeyedLimit::new(move |&key| limits[share.limit_of(key)].clone()),
+            )
+        });
         Self {
-            limits: case.capacities.iter().zip(&case.periods).map(limit).collect(),
+            keyed: Arc::new(keyed.collect()),
+            limits,
             #[cfg(feature = "tokio")]
             monitors: {
                 let monitored =
@@ -127,31 +140,6 @@ impl Shared {
         #[cfg(feature = "tokio")]
         self.read_monitors();
     }
-
-    /// Records `act` when the guard is dropped.
-    pub fn on_drop(&self, window: usize, act: impl Into<Act>) -> OnDrop {
-        OnDrop { shared: self.clone(), window, act: Some(act.into()) }
-    }
-}
-
-pub struct OnDrop {
-    shared: Shared,
-    window: usize,
-    act: Option<Act>,
-}
-
-impl OnDrop {
-    pub fn disarm(&mut self) {
-        self.act = None;
-    }
-}
-
-impl Drop for OnDrop {
-    fn drop(&mut self) {
-        if let Some(act) = self.act.take() {
-            self.shared.record(self.window, act);
-        }
-    }
 }
 
 impl World {
@@ -166,7 +154,7 @@ impl World {
         self.record(Event::Runs(task));
         let flag = self.tasks.entry(task).or_default();
         if one_in(&mut self.rng, 4) {
-            *flag = Arc::default();
+            self.old_flags.push(std::mem::take(flag));
         }
         flag.0.store(false, Relaxed);
         flag.clone().into()

@@ -1,7 +1,7 @@
 //! What a window's own limits allow: whether the next item fits, and whether to pull.
 
 use super::batch::{Batch, State};
-use super::line::Need;
+use crate::scheduler::share::Need;
 
 const DEFAULT_LOOKAHEAD: usize = 1024;
 
@@ -16,8 +16,14 @@ impl Batch<'_> {
         self.count(State::Running) < self.limit && self.outstanding() < self.span()
     }
 
+    /// The outputs that fill an ordered window may all wait for an item that has yet to start.
+    pub fn is_full(&self) -> bool {
+        if self.spec.ordered { self.count(State::Running) >= self.limit } else { !self.has_room() }
+    }
+
     pub fn is_in_reach(&self, position: usize) -> bool {
-        !self.spec.ordered || position - self.oldest < self.span()
+        let is_near = || position - self.oldest < self.span() && self.outstanding() < self.span();
+        !self.spec.ordered || position == self.oldest || is_near()
     }
 
     pub fn fits_in_memory(&self, position: usize) -> bool {
@@ -26,7 +32,7 @@ impl Batch<'_> {
             let held =
                 self.entries.iter().filter(|it| it.outstanding && it.state != State::Cancelled);
             let held: u128 = held.map(|entry| entry.item.memory as u128).sum();
-            held + self.entries[position].item.memory as u128 <= max as u128
+            held + self.entries[position].load().memory as u128 <= max as u128
         })
     }
 
@@ -41,10 +47,10 @@ impl Batch<'_> {
             .enumerate()
             .filter(|(at, it)| it.outstanding && !freed.contains(at));
         let kept: Vec<_> = kept.map(|(_, entry)| entry.item.memory as u128).collect();
-        let needed = kept.iter().sum::<u128>() + self.entries[position].item.memory as u128;
+        let needed = kept.iter().sum::<u128>() + self.entries[position].load().memory as u128;
         self.spec.memory.is_some_and(|max| needed <= max as u128)
             || kept.is_empty()
-            || self.spec.ordered && position == self.oldest + freed.len()
+            || self.spec.ordered && position == self.gap
     }
 
     /// The item that nothing but a shared limit could keep from starting.
@@ -61,10 +67,21 @@ impl Batch<'_> {
 
     /// Whether the source would be polled, but for the lookahead.
     pub fn wants_more(&self) -> bool {
+        if self.merges() {
+            let chooses = self.spec.extras.prioritized && !self.is_full();
+            let fills = self.next().is_none_or(|next| self.is_open(next));
+            return self.is_source_open() && !self.is_after_error && (chooses || fills);
+        }
         self.is_source_open()
             && self.has_room()
             && self.is_in_reach(self.entries.len())
             && (self.spec.extras.prioritized || self.next().is_none())
+    }
+
+    /// The position that has to be in reach for a pull. The order does not bound a reading that merges.
+    #[cfg(feature = "tokio")]
+    pub fn next_to_read(&self) -> Option<usize> {
+        (self.is_source_open() && !self.merges()).then_some(self.entries.len())
     }
 
     pub fn may_pull(&self) -> bool {
@@ -72,14 +89,24 @@ impl Batch<'_> {
     }
 
     pub fn is_lookahead_full(&self) -> bool {
-        self.waiting().count() >= self.spec.lookahead.unwrap_or(DEFAULT_LOOKAHEAD)
+        if !self.merges() {
+            return self.waiting().count() >= self.lookahead();
+        }
+        let closed = self.wanted().filter(|(_, entry)| !entry.is_open);
+        self.waiting().count() + closed.map(|it| it.1.absorbed).sum::<usize>() > self.lookahead()
+    }
+
+    pub fn lookahead(&self) -> usize {
+        self.spec.lookahead.unwrap_or(DEFAULT_LOOKAHEAD)
+    }
+
+    /// Whether a window that merges has to try its next item, though the source may have more.
+    pub fn has_read_enough(&self) -> bool {
+        self.merges() && self.reads >= self.lookahead()
     }
 
     /// What the item takes from each shared limit, in the order of naming.
     pub fn needs(&self, position: usize) -> Vec<Need> {
-        let weights = self.entries[position].item.weights;
-        let shares = self.spec.shares.iter();
-        let weight = |limit: usize, weighted| if weighted { weights[limit] } else { 1 };
-        shares.map(|it| Need { limit: it.limit, weight: weight(it.limit, it.weighted) }).collect()
+        self.spec.all_shares().map(|share| share.need(self.entries[position].load())).collect()
     }
 }

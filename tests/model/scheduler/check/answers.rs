@@ -51,7 +51,11 @@ impl Checker<'_> {
                     (Situation::PushedAfterLastJob, batch.end.is_none() && !batch.is_live()),
                     (Situation::PushedAfterTrigger, batch.end.is_some()),
                 ];
-                batch.arrive(item, false);
+                if batch.is_lazy() {
+                    batch.delay(item, self.now)
+                } else {
+                    batch.arrive(item, false)
+                }
                 situations.into_iter().for_each(|(it, is_reached)| self.note(it, is_reached));
             }
             Consumer::PushesAt(item, due) => {
@@ -65,12 +69,12 @@ impl Checker<'_> {
             }
             Consumer::Sees { report, size_hint } => self.inspect(window, report, size_hint),
             Consumer::DropsWindow => self.stages(window).for_each(|stage| self.drops_window(stage)),
-            Consumer::Keeps(ref ids) => {
-                let waiting: Vec<_> = batch.waiting().collect();
-                assert_eq!(*ids, waiting, "into_waiting gives every item that has no outcome");
-                let delayed = batch.delayed.len();
-                self.note(Situation::KeptDelayedItems, delayed > 1);
-            }
+            Consumer::Takes { ref shown, ref picked, ref taken } => match taken {
+                Some(taken) => self.takes(window, shown, picked, taken),
+                None => self.note(Situation::PickPanicked, !picked.is_empty()),
+            },
+            Consumer::Keeps(ref names) => self.keeps(window, names),
+            Consumer::Resumes { ref items, has_source } => self.resumes(window, items, has_source),
         }
     }
 
@@ -94,6 +98,9 @@ impl Checker<'_> {
         let (expected, position) = batch.deliverable.pop_front().unzip();
         assert_eq!(got, expected, "items come in the promised order, and the end after them");
         batch.in_hand = position.flatten();
+        if let Some(entry) = batch.in_hand.map(|position| &mut batch.entries[position]) {
+            entry.is_kept &= entry.has_failed_batch;
+        }
         if got.is_some() {
             seen.handed_over += 1;
         } else {

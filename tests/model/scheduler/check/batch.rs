@@ -1,37 +1,14 @@
 //! One window's items: which wait, run or are over.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 
-use futures_inflight::{End, Interrupted};
+use futures_inflight::End;
 
+pub use super::entry::{Entry, State};
 use super::keys::Key;
 use crate::scheduler::case::{Item, MOST_KEYS, Spec};
 use crate::scheduler::event::Got;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum State {
-    #[default]
-    Waiting,
-    Running,
-    Finished,
-    Cancelled,
-    /// A closure has panicked on the item.
-    Lost,
-}
-
-#[derive(Default)]
-pub struct Entry {
-    pub item: Item,
-    pub state: State,
-    pub outstanding: bool,
-    pub was_delayed: bool,
-    pub tries: u32,
-    pub started_at: u64,
-    /// When its last back-off is over.
-    pub due: u64,
-    /// The interruption of an earlier stage.
-    pub stands_for: Option<Interrupted>,
-}
 
 pub struct Batch<'a> {
     pub spec: &'a Spec,
@@ -57,6 +34,17 @@ pub struct Batch<'a> {
     /// Whether the batch has failed by a panic, and so has no error to give.
     pub is_wrecked: bool,
     pub skipped_an_outcome: bool,
+    /// Whether the newest entry may yet be merged into another.
+    pub is_arriving: bool,
+    /// Whether the source has given an error, and there has been no room since.
+    pub is_after_error: bool,
+    /// Since the last start: the errors from the source, and under `coalesce` its items too.
+    pub reads: usize,
+    /// Whether a turn has ended since the first of them.
+    pub has_waited: bool,
+    /// A guess at the keys that wait for their own limits, with a bit for each.
+    pub blocked: Cell<u32>,
+    pub withdrawn: usize,
     pub retried: usize,
     pub peak_running: usize,
     pub peak_outstanding: usize,
@@ -81,6 +69,12 @@ impl<'a> Batch<'a> {
             cutoff: usize::MAX,
             is_wrecked: false,
             skipped_an_outcome: false,
+            is_arriving: false,
+            is_after_error: false,
+            reads: 0,
+            has_waited: false,
+            blocked: Cell::new(0),
+            withdrawn: 0,
             retried: 0,
             peak_running: 0,
             peak_outstanding: 0,
@@ -123,6 +117,7 @@ impl<'a> Batch<'a> {
 
     pub fn arrive(&mut self, item: Item, was_delayed: bool) {
         self.entries.push(Entry { item, was_delayed, ..Entry::default() });
+        self.is_arriving = self.merges();
     }
 
     pub fn delay(&mut self, item: Item, due: u64) {
@@ -132,6 +127,9 @@ impl<'a> Batch<'a> {
     /// Says whether any item fell due.
     pub fn admit_due(&mut self, now: u64) -> bool {
         self.now = now;
+        if self.is_lazy() {
+            return false;
+        }
         let due = self.delayed.partition_point(|&(due, _)| due <= now);
         for (_, item) in self.delayed.drain(..due).collect::<Vec<_>>() {
             self.arrive(item, true);
@@ -139,10 +137,31 @@ impl<'a> Batch<'a> {
         due > 0
     }
 
+    pub fn has_due(&self) -> bool {
+        self.delayed.first().is_some_and(|&(due, _)| due <= self.now)
+    }
+
+    /// An error from the source.
+    pub fn fail_at_once(&mut self, item: Item, takes_slot: bool) {
+        let state = State::Running;
+        self.entries.push(Entry { item, state, outstanding: true, tries: 1, ..Entry::default() });
+        self.is_after_error = self.merges();
+        if takes_slot {
+            self.raise_peaks();
+        }
+        self.finish(self.entries.len() - 1);
+    }
+
     pub fn start(&mut self, position: usize) {
         let entry = &mut self.entries[position];
         (entry.state, entry.outstanding) = (State::Running, true);
         (entry.tries, entry.started_at) = (entry.tries + 1, self.now);
+        entry.close();
+        (entry.is_kept, self.reads, self.has_waited) = (true, 0, false);
+        self.raise_peaks();
+    }
+
+    fn raise_peaks(&mut self) {
         self.peak_running = self.peak_running.max(self.count(State::Running));
         self.peak_outstanding = self.peak_outstanding.max(self.outstanding());
     }
@@ -151,6 +170,13 @@ impl<'a> Batch<'a> {
         if let Some(position) = self.in_hand.take() {
             self.entries[position].outstanding = false;
             self.oldest = position + 1;
+            self.pass_withdrawn();
+        }
+    }
+
+    pub fn pass_withdrawn(&mut self) {
+        while self.entries.get(self.oldest).is_some_and(|it| it.state == State::Withdrawn) {
+            self.oldest += 1;
         }
     }
 }

@@ -31,16 +31,16 @@ impl Checker<'_> {
         // After a trigger, the item that waits for its key may be one that will never start.
         let batch = &self.windows[window].batch;
         let has_unwanted = batch.count(State::Waiting) > batch.wanted().count();
-        let named = match named {
-            Bottleneck::Keys if has_unwanted && !self.holds(window, named) => Bottleneck::Time,
-            _ => named,
-        };
-        let first = CAUSES.into_iter().find(|&cause| self.holds(window, cause));
-        assert_eq!(Some(named), first, "window {window} names the first cause that holds");
+        let first = || CAUSES.into_iter().find(|&cause| self.holds(window, cause, named));
+        let is_true = self.for_some_guess(window, &self.all_rivals(), || match first() {
+            Some(Bottleneck::Time) if has_unwanted && named == Bottleneck::Keys => true,
+            first => first == Some(named),
+        });
+        assert!(is_true, "window {window} names {named:?}, and the first cause is {:?}", first());
         self.reached.insert(situation(named));
     }
 
-    fn holds(&self, window: usize, cause: Bottleneck) -> bool {
+    fn holds(&self, window: usize, cause: Bottleneck, named: Bottleneck) -> bool {
         let Watched { batch, .. } = &self.windows[window];
         let (running, next) = (batch.count(State::Running), batch.next());
         let has_waiting = batch.has_wanted();
@@ -49,16 +49,20 @@ impl Checker<'_> {
             Bottleneck::LastJobs => running > 0 && !has_waiting && !batch.is_source_open(),
             Bottleneck::Slots => running >= batch.limit,
             Bottleneck::Order => {
-                let unread = batch.is_source_open().then_some(batch.entries.len());
+                let unread = batch.next_to_read();
                 let is_far = next.or(unread).is_some_and(|it| !batch.is_in_reach(it));
                 batch.spec.ordered && (is_far || !batch.has_room())
             }
             Bottleneck::Memory => next.is_some() && batch.candidate().is_none(),
+            Bottleneck::Shared(index) if self.lines.is_loose => {
+                cause == named && index < batch.spec.shares.len() && next.is_some()
+            }
             Bottleneck::Shared(index) => self.lines.of(Party::Window(window)).len() == index + 1,
             Bottleneck::Lookahead => batch.is_source_open() && batch.is_lookahead_full(),
             Bottleneck::Keys => {
                 let running = batch.running_by_key();
-                batch.wanted().any(|(_, entry)| batch.is_behind_key(entry, &running))
+                batch.blocked.get() != 0
+                    || batch.wanted().any(|(_, entry)| batch.is_behind_key(entry, &running))
             }
             Bottleneck::Time => has_waiting,
             Bottleneck::Source => batch.is_source_open() && !self.could_pull(window),
@@ -70,7 +74,7 @@ impl Checker<'_> {
     fn is_held_up_by_outputs(&self, window: usize) -> bool {
         let batch = &self.windows[window].batch;
         let has_outputs = batch.in_hand.is_some() || !batch.deliverable.is_empty();
-        let unread = batch.is_source_open().then_some(batch.entries.len());
+        let unread = batch.next_to_read();
         let is_far = batch.next().or(unread).is_some_and(|it| !batch.is_in_reach(it));
         let lacks_memory = batch.next().is_some_and(|next| {
             batch.candidate().is_none() && batch.would_fit_without_outputs(next)

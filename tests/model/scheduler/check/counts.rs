@@ -29,6 +29,12 @@ impl Checker<'_> {
             "the report counts the started, running, finished and cancelled jobs"
         );
         assert_eq!(report.retried, batch.retried as u64, "the report counts the repeated tries");
+        let merged: usize = batch.entries.iter().map(|entry| entry.absorbed).sum();
+        assert_eq!(
+            [report.withdrawn, report.merged],
+            [batch.withdrawn, merged].map(|it| it as u64),
+            "the report counts what was withdrawn and merged"
+        );
         assert_eq!(
             (report.peak_running, report.peak_outstanding),
             (batch.peak_running, batch.peak_outstanding),

@@ -11,6 +11,7 @@ impl Batch<'_> {
         while self.spec.ordered && self.gap < self.cutoff.min(self.entries.len()) {
             match self.entries[self.gap].state {
                 State::Finished | State::Cancelled => self.deliver(self.gap),
+                State::Withdrawn => {}
                 State::Waiting | State::Lost if self.gap >= self.barrier => {}
                 State::Waiting | State::Lost | State::Running => break,
             }

@@ -15,6 +15,7 @@ impl Batch<'_> {
         if !spec.ordered || fails && spec.form == Form::Plain {
             self.deliver(position);
         }
+        self.entries[position].has_failed_batch = fails;
         if fails {
             self.cut(0, End::Failed);
         } else if spec.stop_when && item.stops {
@@ -44,12 +45,14 @@ impl Batch<'_> {
     }
 
     fn bar_what_leaves_no_gap(&mut self) {
-        let highest = self.entries.iter().rposition(|entry| entry.state != State::Waiting);
+        let highest = self
+            .entries
+            .iter()
+            .rposition(|it| !matches!(it.state, State::Waiting | State::Withdrawn));
         self.barrier = highest.filter(|_| self.spec.ordered).unwrap_or(0);
     }
 
     /// A panic in a rule loses only the verdict.
-    #[cfg(feature = "tokio")]
     pub fn finish_unjudged(&mut self, position: usize) {
         self.entries[position].state = State::Finished;
         if !self.spec.ordered {
@@ -68,7 +71,7 @@ impl Batch<'_> {
         let position = self.entries.len();
         let id = if let Got::Output { id, .. } = error { id } else { 0 };
         self.arrive(Item { id, fails: true, ..Item::default() }, false);
-        self.entries[position].state = State::Finished;
+        (self.entries[position].state, self.is_arriving) = (State::Finished, false);
         if let Got::Interrupted(why) = error {
             self.entries[position].stands_for = Some(why);
         }

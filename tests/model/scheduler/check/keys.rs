@@ -56,13 +56,14 @@ impl Batch<'_> {
         self.now < entry.due || self.now < self.keys[entry.item.key].backs_off_until
     }
 
-    /// Of the items that neither their key nor a back-off holds up, the one with the best rank.
+    /// Of the items that neither their key nor a time holds up, the one with the best rank.
     pub fn next(&self) -> Option<usize> {
         self.wanted().next()?;
         let running = self.running_by_key();
         let mut free = self
             .wanted()
-            .filter(|(_, it)| !self.is_behind_key(it, &running) && !self.backs_off(it));
+            .filter(|(_, it)| !self.is_behind_key(it, &running) && !self.backs_off(it))
+            .filter(|(_, it)| !self.lingers(it) && self.blocked.get() & 1 << it.item.key == 0);
         if !self.spec.extras.prioritized {
             return free.next().map(|(position, _)| position);
         }
@@ -74,6 +75,27 @@ impl Batch<'_> {
         free.filter(|(_, entry)| !is_behind_retry(entry))
             .map(|it| it.0)
             .min_by_key(|&it| self.rank(it))
+    }
+
+    /// Takes the item's key for one that waits for its own limits.
+    pub fn block(&self, position: usize) {
+        self.blocked.set(self.blocked.get() | 1 << self.entries[position].item.key);
+    }
+
+    /// The items that may stand in a line: the next one, and under limits per key the first of each key.
+    /// This replaces the guess that was made last.
+    pub fn firsts(&self) -> Vec<usize> {
+        let mut firsts = Vec::new();
+        self.blocked.set(0);
+        self.guess_hurried(usize::MAX);
+        while let Some(next) = self.next() {
+            firsts.push(next);
+            self.block(next);
+            if self.spec.key_shares.is_empty() {
+                break;
+            }
+        }
+        firsts
     }
 
     pub fn begin_gap(&mut self, position: usize) {
@@ -90,10 +112,11 @@ impl Checker<'_> {
         let Watched { batch, seen } = &self.windows[window];
         let position = batch.position(id).expect("an item has a key once it is due");
         let key = batch.entries[position].item.key;
-        let Key { gap_ends, .. } = batch.keys[key];
+        let Key { gap_ends, backs_off_until, .. } = batch.keys[key];
         let is_idle = !self.has_others(window, key, id);
         // Between turns, a window need not know that a gap is over.
-        let is_forgotten = is_idle && gap_ends <= if seen.turn.is_some() { self.now } else { 0 };
+        let is_forgotten = is_idle
+            && gap_ends.max(backs_off_until) <= if seen.turn.is_some() { self.now } else { 0 };
         self.note(Situation::GapOutlivedItems, is_idle && gap_ends > self.now);
         let seen = &mut self.windows[window].seen;
         (seen.keyed, seen.unlimited) = (Some((key, id)), is_forgotten.then_some(key));
@@ -102,7 +125,8 @@ impl Checker<'_> {
     pub(super) fn key_limited(&mut self, window: usize, key: usize, limit: usize) {
         let (keyed, id) = self.windows[window].seen.keyed.take().expect("a key comes from an item");
         let known = self.windows[window].batch.keys[key];
-        let is_known = self.has_others(window, key, id) || self.now < known.gap_ends;
+        let is_known = self.has_others(window, key, id)
+            || self.now < known.gap_ends.max(known.backs_off_until);
         assert!(keyed == key && !is_known, "a key keeps its limit while it is known");
         let Watched { batch, seen } = &mut self.windows[window];
         let was_used = batch.entries.iter().any(|it| it.item.key == key && it.item.id != id);

@@ -1,16 +1,12 @@
 //! The shared limits: who waits in which line, and who may be served.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::supply::Supply;
 use crate::scheduler::case::Case;
 use crate::scheduler::coverage::Reached;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Need {
-    pub limit: usize,
-    pub weight: usize,
-}
+use crate::scheduler::event::Task;
+use crate::scheduler::share::Need;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Party {
@@ -25,20 +21,27 @@ impl Party {
 }
 
 /// Held from the first refusal until the waiter is served or gone.
-#[derive(Debug)]
-struct Place {
+#[derive(Debug, Default)]
+pub struct Place {
     seniority: usize,
     /// The lines that it stands in, of which the last refused it. Empty while it lets others pass.
     lines: Vec<Need>,
+    /// How often it has looked at its lines.
+    looks: usize,
+    /// Each time that it was moved up in one of them: the limit, and the look that this followed.
+    moves_up: BTreeSet<(usize, usize)>,
 }
 
 #[derive(Debug)]
 pub struct Lines {
     pub supplies: Vec<Supply>,
-    places: BTreeMap<Party, Place>,
+    pub places: BTreeMap<Party, Place>,
+    /// Whether only the guests are followed, each in its first line. See [`rivals`](super::rivals).
+    pub is_loose: bool,
+    pub tickets: usize,
     arrivals: usize,
-    /// When a window took from a rate while others stood in its line.
-    served_at: BTreeMap<(Party, usize), u64>,
+    /// When somebody took from a rate while others stood in its line, and in which task.
+    pub served_at: BTreeMap<(Party, usize), (u64, Task)>,
     pub reached: Reached,
 }
 
@@ -49,6 +52,8 @@ impl Lines {
             supplies: limits.map(|(&capacity, &period)| Supply::new(capacity, period)).collect(),
             served_at: BTreeMap::new(),
             places: BTreeMap::new(),
+            is_loose: case.windows.iter().any(|spec| !spec.key_shares.is_empty()),
+            tickets: 0,
             arrivals: 0,
             reached: Reached::new(),
         }
@@ -83,21 +88,6 @@ impl Lines {
         self.places.keys().copied().filter(move |&other| other != party && self.rank(other) == own)
     }
 
-    /// Those who wait for a rate that `party` has just taken from.
-    pub fn waiters_after_turn(&self, party: Party, need: &Need) -> impl Iterator<Item = Party> {
-        let is_served =
-            self.served_at.get(&(party, need.limit)) == Some(&self.supplies[need.limit].now);
-        self.waiters(need.limit).take_while(move |_| is_served)
-    }
-
-    pub fn fits(&self, need: Need, reserved: u128) -> bool {
-        self.supplies[need.limit].fits(need.weight, reserved)
-    }
-
-    pub fn in_use(&self) -> Vec<usize> {
-        self.supplies.iter().map(|supply| supply.in_use).collect()
-    }
-
     pub fn waiters(&self, limit: usize) -> impl Iterator<Item = Party> {
         let is_there = move |place: &Place| place.lines.iter().any(|need| need.limit == limit);
         self.places.iter().filter(move |(_, place)| is_there(place)).map(|(&party, _)| party)
@@ -121,7 +111,7 @@ impl Lines {
     }
 
     /// The lower stands further ahead.
-    fn rank(&self, party: Party) -> (bool, usize) {
+    pub fn rank(&self, party: Party) -> (bool, usize) {
         (!party.is_urgent(), self.places.get(&party).map_or(usize::MAX, |place| place.seniority))
     }
 
@@ -142,48 +132,53 @@ impl Lines {
         !self.of(party).is_empty()
     }
 
-    /// Whether `party` no longer stands where it should. It then has to start, to join a later line, or
-    /// to leave one.
-    pub fn is_called(&self, party: Party) -> Option<bool> {
-        let lines = self.of(party);
-        let (last, earlier) = lines.split_last()?;
-        let refuses = |need: &Need| self.obstacle(party, &[*need]).is_some();
-        // What the clock takes from an earlier limit, a waiter need not see until the last is ready.
-        let is_sent_back =
-            earlier.iter().any(|it| refuses(it) && !self.supplies[it.limit].is_timed());
-        Some(!refuses(last) || is_sent_back || self.is_tie_served(party))
-    }
-
-    pub fn must_be_woken(&self, party: Party) -> bool {
-        self.is_called(party) == Some(true) && !self.may_sleep_late(party)
-    }
-
-    /// Whether `party` may sleep on an old time, until a senior who has twice been moved up is polled.
-    fn may_sleep_late(&self, party: Party) -> bool {
-        self.of(party).last().is_some_and(|need| {
-            let supply = &self.supplies[need.limit];
-            let is_due = |it| self.rank(it) < self.rank(party) && self.is_called(it) == Some(true);
-            supply.is_rate() && supply.moves_up >= 2 && self.waiters(need.limit).any(is_due)
-        })
-    }
-
-    pub fn called_guests(&self) -> impl Iterator<Item = usize> {
-        self.places.keys().filter_map(|&party| match party {
-            Party::Guest { guest, .. } if self.must_be_woken(party) => Some(guest),
-            _ => None,
-        })
-    }
-
     /// Those who are first refused from now on are behind all who have been so far.
-    pub fn begin_arrivals(&mut self) {
+    pub fn begin_arrivals(&mut self) -> usize {
         self.arrivals += 1;
+        self.arrivals
     }
 
     /// `party` was refused the last of `lines`.
     pub fn stand(&mut self, party: Party, lines: &[Need]) {
+        let lines = match party {
+            Party::Window(_) if self.is_loose => return,
+            _ => &lines[..if self.is_loose { 1 } else { lines.len() }],
+        };
         self.note_refusal(party, lines);
-        let new = Place { seniority: self.arrivals, lines: Vec::new() };
-        self.places.entry(party).or_insert(new).lines = lines.to_vec();
+        self.keep_lines(
+            party,
+            lines.iter().zip(self.of(party)).take_while(|(a, b)| a == b).count(),
+        );
+        let new = Place { seniority: self.arrivals, ..Place::default() };
+        let place = self.places.entry(party).or_insert(new);
+        (place.lines, place.looks) = (lines.to_vec(), place.looks + 1);
+    }
+
+    /// A window that is not followed is still behind the guests who came before `seniority`.
+    pub fn bound_seniority(&mut self, party: Party, seniority: usize) {
+        if self.is_loose {
+            self.places.insert(party, Place { seniority, ..Place::default() });
+        }
+    }
+
+    pub fn loosen(&mut self) {
+        self.is_loose = true;
+        self.places.retain(|party, _| matches!(party, Party::Guest { .. }));
+        self.places.values_mut().for_each(|place| place.lines.truncate(1));
+    }
+
+    /// Those in this line, or those of them `behind` somebody, may start sooner than they reckoned.
+    pub fn move_up(&mut self, limit: usize, behind: Option<Party>) {
+        let is_moved = |&it: &Party| behind.is_none_or(|ahead| self.rank(it) >= self.rank(ahead));
+        for party in Vec::from_iter(self.waiters(limit).filter(is_moved)) {
+            let place = self.places.get_mut(&party).unwrap();
+            place.moves_up.insert((limit, place.looks));
+        }
+    }
+
+    /// Several moves between two of its looks count as one.
+    pub fn moves_up(&self, party: Party, limit: usize) -> usize {
+        self.places[&party].moves_up.iter().filter(|it| it.0 == limit).count()
     }
 
     pub fn step_aside(&mut self, party: Party) {
@@ -193,28 +188,13 @@ impl Lines {
     /// Takes `party` out of all but the first so many of its lines.
     pub fn keep_lines(&mut self, party: Party, kept: usize) {
         let Some(place) = self.places.get_mut(&party) else { return };
-        place.lines.drain(kept..).for_each(|need| self.supplies[need.limit].moves_up += 1);
+        let left = place.lines.split_off(kept);
+        place.moves_up.retain(|it| left.iter().all(|need| need.limit != it.0));
+        left.iter().filter(|it| it.weight > 0).for_each(|it| self.move_up(it.limit, Some(party)));
     }
 
     pub fn leave(&mut self, party: Party) {
         self.step_aside(party);
         self.places.remove(&party);
-    }
-
-    pub fn take(&mut self, party: Party, needs: &[Need]) {
-        let refusal = self.refusal(party, needs).map(|index| needs[index]);
-        assert_eq!(refusal, None, "nobody passes a limit, or takes what an earlier waiter needs");
-        needs.iter().for_each(|&need| self.note_service(party, need));
-        needs.iter().for_each(|need| self.supplies[need.limit].take(need.weight));
-        self.places.remove(&party);
-        for &Need { limit, .. } in needs.iter().filter(|_| matches!(party, Party::Window(_))) {
-            if self.supplies[limit].is_rate() && self.waiters(limit).next().is_some() {
-                self.served_at.insert((party, limit), self.supplies[limit].now);
-            }
-        }
-    }
-
-    pub fn give_back(&mut self, needs: &[Need]) {
-        needs.iter().for_each(|need| self.supplies[need.limit].give_back(need.weight));
     }
 }

@@ -1,29 +1,39 @@
 //! Reads the log, and fails at the first event that the rules do not allow.
 //!
-//! The model of a window is [`batch`], with [`keys`], [`admission`], [`ending`] and [`delivery`], and
-//! that of the limits is [`line`] and [`supply`]. Against it, [`work`] holds what a window did,
+//! The model of a window is [`batch`], with [`keys`], [`admission`], [`merges`], [`lingering`], [`ending`]
+//! and [`delivery`]. That of the limits is [`line`] and [`supply`], or [`rivals`] where the order of a line
+//! cannot be known. Against it, [`work`], [`finishes`] and [`withdrawals`] hold what a window did,
 //! [`answers`] and [`counts`] what it said, and [`turns`] and [`rest`] what it left undone.
 
+mod acquires;
 mod admission;
 mod answers;
 mod batch;
+mod calls;
 #[cfg(feature = "tokio")]
 mod causes;
+mod charges;
 mod counts;
 mod delivery;
 mod ending;
+mod entry;
+mod finishes;
 mod keys;
 mod line;
+mod lingering;
+mod merges;
 #[cfg(feature = "tokio")]
 mod monitor;
 mod noted;
 mod panics;
 mod queueing;
 mod rest;
+mod rivals;
 mod seen;
 mod stages;
 mod supply;
 mod turns;
+mod withdrawals;
 mod work;
 
 use std::collections::BTreeMap;
@@ -31,8 +41,9 @@ use std::collections::BTreeMap;
 use super::coverage::{Reached, Situation};
 use super::event::{Act, Event, Task};
 use super::world::Shared;
+use acquires::Guest;
 use batch::Batch;
-use line::{Lines, Need, Party};
+use line::Lines;
 use seen::Seen;
 
 pub struct Checker<'a> {
@@ -44,7 +55,7 @@ pub struct Checker<'a> {
     woken: Vec<Task>,
     windows: Vec<Watched<'a>>,
     lines: Lines,
-    permits: BTreeMap<usize, Need>,
+    guests: BTreeMap<usize, Guest>,
     reached: Reached,
     /// The rules have allowed two things that look alike, so nothing further can be predicted.
     has_lost_track: bool,
@@ -67,7 +78,7 @@ impl<'a> Checker<'a> {
             woken: Vec::new(),
             windows: shared.case.windows.iter().map(watch).collect(),
             lines: Lines::new(&shared.case),
-            permits: BTreeMap::new(),
+            guests: BTreeMap::new(),
             reached: Reached::new(),
             has_lost_track: false,
         }
@@ -85,8 +96,20 @@ impl<'a> Checker<'a> {
     }
 
     pub fn reached(&self) -> Reached {
-        let lost = self.has_lost_track.then_some(Situation::LostTrack);
-        self.reached.iter().chain(&self.lines.reached).copied().chain(lost).collect()
+        let (stages, has_lost_order) = (
+            &self.shared.case.windows[..self.shared.case.stages],
+            self.reached.contains(&Situation::LostOrder),
+        );
+        let is_shared = (1..stages.len())
+            .any(|later| stages[..later].iter().any(|it| it.shares_a_limit_with(&stages[later])));
+        let is_shared = is_shared && (has_lost_order || !self.lines.is_loose);
+        let guarded = [
+            (Situation::StagesSharedLimit, is_shared),
+            (Situation::LostOrderOfStages, is_shared && has_lost_order),
+            (Situation::LostTrack, self.has_lost_track),
+        ];
+        let guarded = guarded.into_iter().filter_map(|(it, is)| is.then_some(it));
+        self.reached.iter().chain(&self.lines.reached).copied().chain(guarded).collect()
     }
 
     fn note(&mut self, situation: Situation, is_reached: bool) {
@@ -96,6 +119,7 @@ impl<'a> Checker<'a> {
     }
 
     fn read(&mut self, event: &Event) {
+        self.finish_arrivals(event);
         match *event {
             Event::Runs(task) => self.switch_to(task),
             Event::Clock(now) => {
@@ -105,23 +129,17 @@ impl<'a> Checker<'a> {
                     seen.fell_due_unseen |= batch.admit_due(now);
                 }
             }
-            Event::Capacity { limit, capacity } => self.lines.supplies[limit].resize(capacity),
+            Event::Capacity { limit, capacity } => self.lines.resize(limit, capacity),
             #[cfg(feature = "tokio")]
             Event::Pause { limit, until } => {
                 let is_shorter = self.lines.supplies[limit].pause(until);
                 self.note(Situation::ShorterPauseIgnored, is_shorter && until > self.now);
             }
-            Event::Acquires { guest, limit, weight, urgent, granted } => {
-                self.acquires(Party::Guest { guest, urgent }, Need { limit, weight }, granted);
-                self.permits.extend(granted.then_some((guest, Need { limit, weight })));
+            Event::Acquires { guest, ref needs, urgent, granted } => {
+                self.acquires(guest, urgent, needs, granted)
             }
-            Event::Leaves(guest) => {
-                for party in [false, true].map(|urgent| Party::Guest { guest, urgent }) {
-                    self.note(Situation::GuestGaveUp, self.lines.stands(party));
-                    self.lines.leave(party);
-                }
-                self.lines.give_back(self.permits.remove(&guest).as_slice());
-            }
+            Event::Settles { guest, need } => self.guest_settles(guest, need),
+            Event::Leaves(guest) => self.guest_leaves(guest),
             Event::Window(window, ref act) => match *act {
                 Act::Consumer(ref act) => self.consumer(window, act),
                 Act::Work(ref work) => {
@@ -151,14 +169,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn acquires(&mut self, party: Party, need: Need, granted: bool) {
-        if granted {
-            self.note(Situation::GuestServedAfterWait, self.lines.stands(party));
-            self.lines.take(party, &[need]);
-        } else {
-            assert!(self.lines.refusal(party, &[need]).is_some(), "acquire waits only if it must");
-            self.lines.begin_arrivals();
-            self.lines.stand(party, &[need]);
+    /// The rules have allowed two orders in a line that look alike.
+    fn lose_order_if(&mut self, is_in_doubt: bool) {
+        if is_in_doubt && !self.lines.is_loose {
+            self.lines.loosen();
+            self.note(Situation::LostOrder, true);
         }
     }
 }

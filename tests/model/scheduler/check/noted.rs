@@ -3,12 +3,13 @@
 use futures_inflight::End;
 
 use super::batch::State;
-use super::line::{Lines, Need, Party};
+use super::line::{Lines, Party};
 use super::supply::Supply;
 use super::{Checker, Watched};
 use crate::scheduler::case::Feed;
 use crate::scheduler::coverage::Situation;
 use crate::scheduler::event::Mode;
+use crate::scheduler::share::Need;
 
 impl Checker<'_> {
     pub(super) fn note_start(&mut self, window: usize, position: usize) {
@@ -56,6 +57,26 @@ impl Checker<'_> {
                 TookDroppedMemory,
                 batch.end == Some(End::Stopped) && fits && needs_dropped && position > batch.oldest,
             ),
+            (PassedBlockedKey, batch.blocked.get() != 0),
+            (
+                TookKeyAndCommonLimits,
+                !batch.spec.key_shares.is_empty() && !batch.spec.shares.is_empty(),
+            ),
+            (PassedLingeringItem, batch.lingering().any(|it| it < position)),
+            (
+                LingeredToTheEnd,
+                entry.lingers_until == batch.now
+                    && batch.spec.extras.linger > Some(0)
+                    && entry.is_open,
+            ),
+            (StartedAfterReadingEnough, batch.has_read_enough() && entry.is_open),
+            (BatchRetried, is_retry && entry.absorbed > 0),
+            (
+                StageStartedBatch,
+                batch.spec.has_batches()
+                    && batch.spec.feed == Feed::Stage(None)
+                    && entry.absorbed > 0,
+            ),
             (DelayedItemStarted, batch.entries[position].was_delayed),
             (StartedAlongside, unasked && seen.mode == Some(Mode::Alongside)),
             (StartedByDrive, unasked && seen.mode != Some(Mode::Alongside)),
@@ -69,6 +90,10 @@ impl Checker<'_> {
 }
 
 impl Lines {
+    pub(super) fn note<const N: usize>(&mut self, situations: [(Situation, bool); N]) {
+        self.reached.extend(situations.into_iter().filter_map(|(it, is)| is.then_some(it)));
+    }
+
     pub(super) fn note_refusal(&mut self, party: Party, lines: &[Need]) {
         use Situation::*;
         let need = lines[lines.len() - 1];
@@ -83,14 +108,14 @@ impl Lines {
             (WaitedOutPause, supply.is_paused() && need.weight == 0),
             (UrgentBehindUrgent, party.is_urgent() && urgent),
             (Paused, capacity == 0 && need.weight == 0),
-            (CapacityBelowUse, capacity > 0 && in_use > capacity),
-            (HugeWeightsAddedUp, in_use.checked_add(need.weight).is_none()),
+            (CapacityBelowUse, capacity > 0 && in_use > capacity as u128),
+            (HugeWeightsAddedUp, in_use + need.weight as u128 > usize::MAX as u128),
             (HeldBackForEarlier, self.fits(need, 0)),
             (StoodInLaterLine, lines.len() > 1),
             (LeftLaterLine, lines.len() < before.len()),
             (NeedChangedInLine, before.first().is_some_and(|&first| first != lines[0])),
         ];
-        self.reached.extend(situations.into_iter().filter_map(|(it, is)| is.then_some(it)));
+        self.note(situations);
     }
 
     pub(super) fn note_service(&mut self, party: Party, need: Need) {
@@ -110,6 +135,6 @@ impl Lines {
             (PassedOneWhoWasAway, self.has_absent_senior(party)),
             (SeniorityKept, is_back && !self.fits(need, as_newcomer)),
         ];
-        self.reached.extend(situations.into_iter().filter_map(|(it, is)| is.then_some(it)));
+        self.note(situations);
     }
 }

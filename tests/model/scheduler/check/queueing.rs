@@ -1,7 +1,8 @@
 //! Where a turn leaves a window in the lines of its limits.
 
-use super::line::{Need, Party};
+use super::line::Party;
 use super::{Checker, Watched};
+use crate::scheduler::share::Need;
 
 impl Checker<'_> {
     /// Where a turn would leave the window now: in every line up to the first that refuses it.
@@ -21,11 +22,15 @@ impl Checker<'_> {
         needs
             .iter()
             .any(|need| self.lines.waiters_after_turn(Party::Window(window), need).next().is_some())
+            || self
+                .lines
+                .has_had_turn((!self.leaves_with_output(window)).then_some(self.task), needs)
     }
 
     pub(super) fn must_give_way(&self, window: usize, needs: &[Need]) -> bool {
         let party = Party::Window(window);
         self.windows[window].seen.has_started
+            && !self.lines.is_loose
             && needs
                 .iter()
                 .any(|need| self.lines.waiters_after_turn(party, need).any(|it| it != party))
@@ -62,12 +67,15 @@ impl Checker<'_> {
     /// The stages of a pipeline join the lines in one poll, in an order that nobody can see. So those
     /// that are new there get the same seniority.
     pub(super) fn join_lines(&mut self, window: usize) {
+        if self.lines.is_loose {
+            return;
+        }
         let stages = self.stages(window);
         // An earlier stage that is not woken need not look at its limits again.
         for stage in stages.start..window {
             let (party, lines) = (Party::Window(stage), self.lines_to_join(stage));
             let is_sent_back = !lines.is_empty() && lines.len() < self.lines.of(party).len();
-            self.has_lost_track |= is_sent_back && self.lines.is_called(party) == Some(false);
+            self.lose_order_if(is_sent_back && self.lines.is_called(party) == Some(false));
         }
         // A stage may leave a line only after another has had its try at it.
         let leaves = |it| !self.lines_to_join(it).starts_with(self.lines.of(Party::Window(it)));
@@ -82,9 +90,14 @@ impl Checker<'_> {
                 lines => self.lines.stand(Party::Window(stage), lines),
             }
         }
+        for stage in stages.clone() {
+            let has_place = self.lines.places.contains_key(&Party::Window(stage));
+            let may_have_waited = std::mem::take(&mut self.windows[stage].seen.may_have_waited);
+            self.lose_order_if(may_have_waited && !has_place);
+        }
         for stage in stages.filter(|_| window < self.shared.case.stages) {
             self.windows[stage].seen.was_crossed |= self.was_crossed(stage);
-            self.has_lost_track |= self.lines.is_in_doubt(Party::Window(stage), &self.needs(stage));
+            self.lose_order_if(self.lines.is_in_doubt(Party::Window(stage), &self.needs(stage)));
         }
     }
 
@@ -111,6 +124,12 @@ impl Checker<'_> {
             };
             self.lines.keep_lines(party, kept);
         }
+    }
+
+    /// The window has tried the item that is next, and goes on with its turn.
+    pub(super) fn note_try(&mut self, window: usize) {
+        let is_refused = self.lines.refusal(Party::Window(window), &self.needs(window)).is_some();
+        self.windows[window].seen.may_have_waited |= is_refused;
     }
 
     pub(super) fn step_aside(&mut self, window: usize) {

@@ -4,6 +4,7 @@ use futures_inflight::End;
 
 use super::batch::State;
 use super::line::Party;
+use super::rivals::Rival;
 use super::supply::Supply;
 use super::{Checker, Watched};
 use crate::scheduler::case::Feed;
@@ -13,22 +14,24 @@ use crate::scheduler::event::{Mode, Task};
 impl Checker<'_> {
     pub(super) fn rest(&mut self, woken: &[Task], in_use: &[usize], waiters: &[usize]) {
         assert_eq!(in_use, self.lines.in_use(), "in_use is the weight that has not come back");
-        for (limit, &waiters) in waiters.iter().enumerate() {
-            if waiters != self.lines.waiters(limit).count() && self.awaits_second_look(woken) {
-                self.has_lost_track = true;
-                return;
-            }
-            assert_eq!(waiters, self.lines.waiters(limit).count(), "waiters counts who is in line");
+        let counted = Vec::from_iter((0..waiters.len()).map(|it| self.lines.waiters(it).count()));
+        self.lose_order_if(waiters != counted && self.awaits_second_look(woken));
+        let mut rivals = Vec::new();
+        if self.lines.is_loose {
+            rivals = self.rivals_at_rest(woken);
+            self.check_loose_lines(woken, waiters, &rivals);
+        } else {
+            assert_eq!(waiters, counted, "waiters counts who is in line");
         }
         for window in 0..self.windows.len() {
             self.windows[window].seen.was_crossed = false;
             self.check_drops(window);
-            self.check_wakes(window, woken);
+            self.check_wakes(window, woken, &rivals);
             let Watched { batch, seen } = &self.windows[window];
             let is_trying = seen.mode == Some(Mode::TryDrive) && seen.driver.is_some();
             self.note(Situation::ReaderFoundFailure, is_trying && batch.untaken_error().is_some());
         }
-        for guest in self.lines.called_guests() {
+        for guest in self.lines.called_guests().filter(|_| !self.lines.is_loose) {
             assert!(woken.contains(&Task::Guest(guest)), "an acquire that can be served is woken");
         }
     }
@@ -47,20 +50,32 @@ impl Checker<'_> {
         let Watched { batch, seen } = &self.windows[window];
         let running = if seen.is_gone { 0 } else { batch.count(State::Running) };
         assert_eq!(seen.alive.len(), running, "a job that is over is dropped at once");
-        let is_stopped = seen.is_gone || batch.end.is_some_and(|end| end != End::Exhausted);
+        let is_ended = batch.end.is_some_and(|end| end != End::Exhausted);
+        let is_stopped = seen.is_gone || is_ended && !batch.spec.extras.resumable;
         let is_stage = batch.spec.feed == Feed::Stage(None);
         assert!(seen.source_dropped || is_stage || !is_stopped, "a trigger drops the source");
     }
 
-    fn check_wakes(&mut self, window: usize, woken: &[Task]) {
+    /// The task that is to turn the window, if it sleeps.
+    pub(super) fn sleeper(&self, window: usize, woken: &[Task]) -> Option<Task> {
+        let seen = &self.windows[window].seen;
+        let is_relayed =
+            seen.mode.is_none() && self.is_turned_soon(self.shared.case.downstream(window), woken);
+        // A `Driven` may be left unread at any time, so a `Drive` cannot rely on its reader.
+        let turner = if seen.mode.is_some() { seen.driver } else { self.reader(window) };
+        turner.filter(|task| !woken.contains(task) && !is_relayed)
+    }
+
+    fn check_wakes(&mut self, window: usize, woken: &[Task], rivals: &[Rival]) {
         let Watched { batch, seen } = &self.windows[window];
         let is_read_soon = self.is_turned_soon(self.shared.case.downstream(window), woken);
         let reader = self.reader(window);
-        let is_relayed = seen.mode.is_none() && is_read_soon;
-        // A `Driven` may be left unread at any time, so a `Drive` cannot rely on its reader.
-        let turner = if seen.mode.is_some() { seen.driver } else { reader };
-        if let Some(task) = turner.filter(|task| !woken.contains(task) && !is_relayed) {
-            let reason = self.stages(window).find_map(|stage| self.reason_to_turn(stage));
+        if let Some(task) = self.sleeper(window, woken) {
+            let reason = self.stages(window).find_map(|stage| {
+                let reason = || self.reason_to_turn(stage, rivals);
+                let may_sleep = self.for_some_guess(stage, rivals, || reason().is_none());
+                if may_sleep { None } else { reason() }
+            });
             assert_eq!(reason, None, "{task:?} sleeps, though window {window} could move");
             let must_fail = seen.mode == Some(Mode::TryDrive) && batch.untaken_error().is_some();
             assert!(!must_fail, "{task:?} sleeps, though its try_drive has failed");
@@ -81,7 +96,10 @@ impl Checker<'_> {
         let is_left_alone = self.shared.case.downstream(window).is_some_and(|next| {
             let Watched { batch, seen } = &self.windows[next];
             let is_unpolled = seen.driver.is_none() && self.reader(next).is_none();
-            seen.source_waits && !seen.source_dropped && (is_unpolled || !batch.may_pull())
+            seen.source_waits
+                && !seen.source_dropped
+                && (is_unpolled
+                    || self.for_some_guess(next, &self.all_rivals(), || !batch.may_pull()))
         });
         self.windows[window].seen.reader.filter(|_| !is_left_alone)
     }
@@ -97,14 +115,23 @@ impl Checker<'_> {
         })
     }
 
-    fn reason_to_turn(&self, window: usize) -> Option<&'static str> {
+    fn reason_to_turn(&self, window: usize, rivals: &[Rival]) -> Option<&'static str> {
         let Watched { batch, seen } = &self.windows[window];
         if !seen.released.is_empty() || !seen.yielded.is_empty() {
             Some("a job was woken")
         } else if batch.is_live() && self.pending_trigger(window).is_some() {
             Some("a trigger has come")
-        } else if self.could_pull(window) || batch.may_pull() && self.upstream_has_answer(window) {
+        } else if self.must_pull(window)
+            || self.upstream_has_answer(window) && self.heeds_source(window)
+        {
             Some("the source has something")
+        } else if batch.has_due() && !batch.is_full() {
+            Some("an item is due")
+        } else if self.lines.is_loose {
+            batch
+                .candidate()
+                .filter(|&it| !self.may_wait(window, it, rivals))
+                .map(|_| "an item can start")
         } else if self.lines.stands(Party::Window(window)) {
             let is_called = self.lines.must_be_woken(Party::Window(window));
             let has_other_item =
@@ -125,9 +152,27 @@ impl Checker<'_> {
         may_have_more && batch.may_pull()
     }
 
-    pub(super) fn could_start(&self, window: usize) -> bool {
+    pub(super) fn must_pull(&self, window: usize) -> bool {
+        self.could_pull(window) && self.heeds_source(window)
+    }
+
+    /// Time alone can make an open item the next one, which a full window does not wake for.
+    fn heeds_source(&self, window: usize) -> bool {
+        let Watched { batch, seen } = &self.windows[window];
+        batch.may_pull() && !(seen.has_stopped_reading && batch.is_full())
+    }
+
+    pub(super) fn could_start(&self, window: usize, rivals: &[Rival]) -> bool {
         let batch = &self.windows[window].batch;
-        batch.candidate().is_some() && !self.lines.stands(Party::Window(window))
+        batch.candidate().is_some_and(|position| {
+            if !self.lines.is_loose {
+                return !self.lines.stands(Party::Window(window));
+            }
+            // It may be giving way at a rate, even to itself.
+            let has_rate =
+                batch.needs(position).iter().any(|it| self.lines.supplies[it.limit].is_rate());
+            !has_rate && !self.was_crossed(window) && !self.may_wait(window, position, rivals)
+        })
     }
 
     fn upstream_has_answer(&self, window: usize) -> bool {

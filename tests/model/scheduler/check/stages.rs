@@ -20,10 +20,15 @@ impl Checker<'_> {
         stages
     }
 
-    /// The log has no event for `stage` taking an item. It shows when the item is first mentioned.
+    /// The log has no event for `stage` taking an item. It shows when the item is first mentioned,
+    /// and so does the arrival of an item that has come due and may be merged.
     pub(super) fn mentioned(&mut self, window: usize, id: usize) {
-        let batch = &self.windows[window].batch;
-        if batch.spec.feed == Feed::Stage(None) && batch.position(id).is_none() {
+        let batch = &mut self.windows[window].batch;
+        if let Some(index) = batch.delayed.iter().position(|(_, item)| item.id == id) {
+            assert!(index == 0 && batch.has_due(), "items arrive when they are due, in that order");
+            let (_, item) = batch.delayed.remove(0);
+            batch.arrive(item, true);
+        } else if batch.spec.feed == Feed::Stage(None) && batch.position(id).is_none() {
             let item = self.shared.case.cast(window, self.take(window, id, false));
             self.pulled(window, Poll::Ready(Some(Ok(item))));
         }
@@ -116,6 +121,14 @@ impl Checker<'_> {
         is_stage && self.windows[window - 1].batch.is_spent()
     }
 
+    /// The log has no event for `stage` finding that end. It shows if an item that lingered comes up.
+    pub(super) fn look_for_end_of_stages(&mut self, window: usize, id: usize) {
+        let batch = &self.windows[window].batch;
+        if batch.lingering().any(|position| batch.entries[position].item.id == id) {
+            (self.stages(window).start + 1..=window).for_each(|later| self.see_end_before(later));
+        }
+    }
+
     pub(super) fn drop_stages_before(&mut self, window: usize) {
         for stage in self.stages(window).start..window {
             let (end, had_jobs) =
@@ -137,21 +150,23 @@ impl Checker<'_> {
     /// At the end of its turn, every stage up to `window` knows what has become of the one before it.
     pub(super) fn settle_stages(&mut self, window: usize) {
         for later in self.stages(window).start + 1..=window {
-            let (earlier, batch) = (&self.windows[later - 1].batch, &self.windows[later].batch);
+            let earlier = &self.windows[later - 1].batch;
             assert!(!earlier.is_broken(), "a breakdown ends every later stage in the same poll");
             assert!(
                 !self.is_adapter_done(later),
                 "even a full stage sees that its adapter has ended"
             );
-            if earlier.is_spent() {
-                let (is_direct, end) = (batch.spec.feed == Feed::Stage(None), earlier.end);
-                self.note(
-                    Situation::DrainWentThrough,
-                    end == Some(End::Drained) && batch.has_work(),
-                );
-                self.drops_window(later - 1);
-                self.windows[later].batch.source_ended |= is_direct;
-            }
+            self.see_end_before(later);
+        }
+    }
+
+    fn see_end_before(&mut self, later: usize) {
+        let (earlier, batch) = (&self.windows[later - 1].batch, &self.windows[later].batch);
+        if earlier.is_spent() {
+            let (is_direct, end) = (batch.spec.feed == Feed::Stage(None), earlier.end);
+            self.note(Situation::DrainWentThrough, end == Some(End::Drained) && batch.has_work());
+            self.drops_window(later - 1);
+            self.windows[later].batch.source_ended |= is_direct;
         }
     }
 }

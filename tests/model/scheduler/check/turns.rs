@@ -68,12 +68,22 @@ impl Checker<'_> {
             return;
         }
         self.settle_stages(window);
+        self.stages(window).for_each(|stage| self.look_at_lingering(stage, true));
         self.join_lines(window);
+        let rivals = self.all_rivals();
         for stage in self.stages(window) {
-            let could_move =
-                self.could_pull(stage) && !self.was_crossed(stage) || self.could_start(stage);
-            let seen = &mut self.windows[stage].seen;
-            seen.turn = None;
+            let could_move = !self.for_some_guess(stage, &rivals, || {
+                (!self.must_pull(stage) || self.was_crossed(stage))
+                    && !self.could_start(stage, &rivals)
+            });
+            let batch = &self.windows[stage].batch;
+            let has_stopped =
+                batch.is_full() && self.for_some_guess(stage, &rivals, || !batch.may_pull());
+            let Watched { batch, seen } = &mut self.windows[stage];
+            // An earlier stage that is idle takes no turn.
+            seen.has_stopped_reading = has_stopped || seen.has_stopped_reading && stage < window;
+            batch.has_waited = batch.reads > 0;
+            (seen.turn, seen.is_fresh) = (None, None);
             assert!(!seen.has_panicked, "a panic reaches the consumer");
             assert_eq!(seen.unpolled, None, "a job is polled as soon as it is made");
             assert_eq!(seen.unjudged, None, "the retry rule sees each output");
@@ -87,7 +97,7 @@ impl Checker<'_> {
     }
 
     /// The window may be turned once more after the body. That shows only if the turn does some
-    /// work. If it does none and yet could move the window to another line, the model has lost track.
+    /// work. If it does none and yet could move the window to another line, the order in line is lost.
     pub(super) fn end_extra_turn(&mut self, window: usize) {
         let seen = &self.windows[window].seen;
         if seen.turn.is_none() || seen.effort > 0 {
@@ -96,8 +106,7 @@ impl Checker<'_> {
         for stage in self.stages(window) {
             self.windows[stage].seen.turn = None;
             let lines = self.lines_to_join(stage);
-            self.has_lost_track |=
-                !lines.is_empty() && lines != self.lines.of(Party::Window(stage));
+            self.lose_order_if(!lines.is_empty() && lines != self.lines.of(Party::Window(stage)));
         }
     }
 

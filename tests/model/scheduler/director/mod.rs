@@ -1,5 +1,7 @@
 //! The steps of a case: random ones, and those that let every window run to its end.
 
+mod queue;
+
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
@@ -20,6 +22,8 @@ pub struct Director<'a> {
     /// The first window of each chain.
     heads: BTreeMap<usize, Handle<'static>>,
     guests: Guests,
+    /// For how many more steps nobody comes or goes.
+    lull: usize,
 }
 
 impl<'a> Director<'a> {
@@ -31,13 +35,25 @@ impl<'a> Director<'a> {
                 heads.insert(window, Handle::new(shared, window, supply));
             }
         }
-        Self { shared, rng, heads, guests: Guests::new(shared) }
+        Self { shared, rng, heads, guests: Guests::new(shared), lull: 0 }
     }
 
     pub fn act(&mut self) {
+        if self.shared.case.theme == Theme::Queued && (self.lull > 0 || !one_in(&mut self.rng, 10))
+        {
+            return self.stir_the_line();
+        }
         let (shared, rng) = (self.shared, &mut self.rng);
         let window = shared.case.last_stage(rng.usize(..shared.case.windows.len()));
-        if shared.case.kit == Kit::Full && one_in(rng, 6) {
+        if shared.case.kit == Kit::Whole && one_in(rng, 7) {
+            return match rng.u32(..10) {
+                0..3 => self.order(window, Order::TakeWaiting),
+                3..5 => self.guests.settle_any(rng),
+                5..7 => self.guests.come_or_go(rng),
+                _ => self.order(window, Order::Push { delay: None }),
+            };
+        }
+        if shared.case.kit != Kit::Basic && one_in(rng, 6) {
             return match rng.u32(..10) {
                 #[cfg(feature = "tokio")]
                 0 if !shared.limits.is_empty() => {
@@ -51,6 +67,9 @@ impl<'a> Director<'a> {
         let order = match rng.u32(..100) {
             0..30 if shared.case.theme == Theme::Brittle => return self.try_briefly(window),
             0..12 if shared.case.theme == Theme::Brief => return shared.lock().fire_any(),
+            84..100 if shared.case.theme == Theme::Tenants && rng.bool() => {
+                Order::Push { delay: None }
+            }
             0..8 if shared.case.theme == Theme::Tangled => Order::SetLimit(rng.usize(1..4)),
             42..90 if shared.case.theme == Theme::Stopping => return self.overtake(window),
             0..22 => return self.run_woken(),
