@@ -198,7 +198,7 @@ async fn a_job_that_yields_only_through_the_budget_yields_and_starves_no_start()
 }
 
 #[tokio::test]
-async fn two_windows_in_a_select_do_not_live_on_loans() {
+async fn two_windows_in_a_select_do_not_live_on_fresh_budgets() {
     let window = |n| stream::repeat_with(consume_budget).boxed_jobs().buffer_completed(n);
     let other_task = tokio::spawn(async {});
     let both = stream::select(window(3), window(8));
@@ -251,7 +251,7 @@ async fn new_jobs_that_spend_the_budget_do_not_keep_a_failure_from_being_polled(
 }
 
 #[tokio::test]
-async fn loans_come_in_runs_with_a_pause_that_outlasts_any_other_windows_outputs() {
+async fn fresh_budgets_come_in_runs_with_a_pause_that_outlasts_any_other_windows_outputs() {
     let task = Task::new();
     let mut window = stream::repeat(future::ready(())).buffer_completed(1);
     spend_budget();
