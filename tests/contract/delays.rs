@@ -4,7 +4,7 @@ use futures::{StreamExt, future, stream};
 use futures_inflight::{InflightExt, Interrupted};
 use tokio::time::{Instant, sleep};
 
-use crate::support::{Rig, Task, after, listed, ms};
+use crate::support::{Rig, Task, Timeline, after, assert_panics, listed, ms};
 
 #[tokio::test(start_paused = true)]
 async fn delayed_items_hold_no_slot_and_start_when_due_in_that_order() {
@@ -63,4 +63,15 @@ async fn the_timer_lets_go_of_the_task_when_the_batch_ends() {
     task.rest(&mut window);
     sleep(ms(20)).await;
     assert_eq!(task.wakes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_push_is_not_lost_when_a_closure_panics_on_an_item_that_has_come_due() {
+    let clock = Timeline::new(10);
+    let schedule = clock.schedule([]).priority(|&item| i64::from(u8::try_from(item).unwrap()));
+    let mut window = schedule.buffer_completed(1);
+    window.push_at(256, clock.at(5));
+    clock.until(5).await;
+    assert_panics(&["TryFromIntError"], || window.push(1));
+    assert_eq!(window.into_waiting(), [1]);
 }

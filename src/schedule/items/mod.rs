@@ -89,8 +89,13 @@ impl<Item> Items<Item> {
 
     pub(super) fn push(&mut self, item: Item, policy: &mut Policy) {
         policy.is_bare = false;
-        while policy.catch_up(self) {}
-        self.arrive(item, policy);
+        if policy.waiting.has_timers() {
+            // It arrives after what is due, and is not lost if a closure panics on that.
+            policy.waiting.add_at(self.store.insert(item), Instant::now());
+            while policy.catch_up(self) {}
+        } else {
+            self.arrive(item, policy);
+        }
     }
 
     pub(super) fn push_at(&mut self, item: Item, at: Instant, policy: &mut Policy) {

@@ -128,6 +128,8 @@ impl KeyLimits {
         if let Some(other) = self.next.filter(|&other| other != id) {
             // Two windows that each made way first, for a key that the other has reserved, would wake each
             // other for ever.
+            // It counts as woken meanwhile, since it may panic in a line.
+            self.woken.push(id);
             let Key { waiter, waker, .. } = &mut self.keys[id.index()];
             waiter.set_weights(weights);
             let verdict = waiter.place.stand(&waiter.claims[..self.named.len()], Some(waker));

@@ -1,9 +1,11 @@
 //! A batch ends while keys wait for their limits or hold them.
 
 use futures::StreamExt;
+use futures_inflight::SharedLimit;
+use tokio::time::Instant;
 
 use super::{each, key_0_taken, keyed};
-use crate::support::{Fault, Task, Timeline, Waiter, at_once};
+use crate::support::{Fault, Task, Timeline, Waiter, assert_panics, at_once, ms};
 
 #[tokio::test(start_paused = true)]
 async fn a_drain_leaves_a_waiting_key_behind_and_running_jobs_hold_their_weight_to_the_end() {
@@ -68,4 +70,18 @@ async fn a_dropped_window_gives_back_its_weight_and_its_turns_and_keeps_no_waker
     drop(window);
     assert!(behind.iter_mut().all(|waiter| waiter.wakes() == 1 && waiter.poll().is_some()));
     assert_eq!(task.wakers_held(), 0);
+}
+
+#[test]
+fn a_key_that_panics_for_want_of_a_timer_leaves_its_line_with_the_window() {
+    let (limits, common, task) = (each(1), SharedLimit::new(0), Task::new());
+    limits.get(&1).pause_until(Instant::now() + ms(3_600_000));
+    let schedule = keyed(&Timeline::new(10), [0]).priority(|&item| item as i64);
+    let mut window =
+        schedule.limit_shared_per_key(&limits).limit_shared(&common).buffer_completed(1);
+    task.idle(&mut window);
+    window.push(10);
+    assert_panics(&["runtime"], || task.poll(&mut window));
+    drop(window);
+    assert_eq!([0, 1].map(|key| limits.get(&key).waiters()), [0, 0]);
 }
