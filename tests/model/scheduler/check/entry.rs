@@ -41,7 +41,7 @@ pub struct Entry {
     /// A batch as it was when it was last weighed. It stands in line for that.
     pub weighed: Option<Item>,
     pub lingers_until: u64,
-    /// Whether it has stopped lingering if certain keys were waiting for their limits.
+    /// Whether it has stopped lingering if the window was blocked, which the log does not always show.
     pub may_be_hurried: bool,
     pub is_guessed_hurried: Cell<bool>,
 }

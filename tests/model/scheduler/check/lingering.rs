@@ -47,6 +47,14 @@ impl Checker<'_> {
             self.windows[window].batch.entries[oldest].lingers_until = 0;
             self.note(Situation::LingeringCutShort, true);
         }
+        self.doubt_lingering(window);
+    }
+
+    /// Notes the items that have stopped lingering if the window has just looked, under any guess.
+    pub(super) fn doubt_lingering(&mut self, window: usize) {
+        if self.windows[window].batch.spec.extras.linger.is_none() {
+            return;
+        }
         let rivals = self.all_rivals();
         loop {
             let batch = &self.windows[window].batch;

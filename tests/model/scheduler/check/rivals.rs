@@ -8,7 +8,7 @@ use super::{Checker, Watched};
 use crate::scheduler::case::Feed;
 use crate::scheduler::coverage::Situation;
 use crate::scheduler::event::Task;
-use crate::scheduler::share::Need;
+use crate::scheduler::share::{Need, Share};
 
 /// A key stands in its own lines, and its window in the common ones.
 pub type Who = (Party, Option<usize>);
@@ -40,7 +40,9 @@ impl Checker<'_> {
             let is_astir =
                 seen.is_attended && woken.is_none_or(|it| self.sleeper(last, it).is_none());
             let own = batch.spec.key_shares.len();
-            for position in batch.firsts().into_iter().filter(|_| !seen.is_gone) {
+            for position in
+                batch.firsts().into_iter().chain(batch.stranded()).filter(|_| !seen.is_gone)
+            {
                 let key = Some(batch.entries[position].item.key);
                 let needs = batch.needs(position).into_iter().enumerate();
                 let needs = needs.filter(|&(index, _)| index < own || seen.is_attended);
@@ -108,7 +110,15 @@ impl Checker<'_> {
         let who = (Party::Window(window), Some(entry.item.key));
         // A window that is full passes up its keys' turns.
         let is_full = !shares.is_empty() && batch.is_full();
-        is_full || shares.iter().any(|share| self.may_refuse(who, share.need(entry.load()), rivals))
+        // Until the turn ends, another key with the same limit may stand there for an item that is next no more.
+        let has_twin = |share: &Share| {
+            batch.entries.iter().map(|it| it.item.key).any(|key| {
+                key != entry.item.key && share.limit_of(key) == share.limit_of(entry.item.key)
+            })
+        };
+        is_full
+            || shares.iter().any(|share| self.may_refuse(who, share.need(entry.load()), rivals))
+            || self.windows[window].seen.turn.is_some() && shares.iter().any(has_twin)
     }
 
     /// Whether the item that is next may be waiting for a common limit, and so hold up all others.

@@ -90,7 +90,10 @@ impl Checker<'_> {
     }
 
     fn take(&mut self, window: usize, id: usize, fails: bool) -> Item {
+        // The earlier stage may have been stuck for want of this.
+        self.doubt_lingering(window - 1);
         let Watched { batch, seen } = &mut self.windows[window - 1];
+        batch.has_waited = batch.reads > 0;
         assert!(!seen.is_gone && !batch.is_broken(), "what a broken stage still had is dropped");
         let item = batch.next_output().filter(|item| (item.id, item.fails) == (id, fails));
         let item = item.expect("the next stage takes the outputs in their order");
