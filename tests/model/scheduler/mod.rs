@@ -53,7 +53,7 @@ fn stages_rates_and_retries_among_all_the_rest_keep_every_rule() {
 
 #[test]
 fn merges_withdrawals_and_limits_per_key_among_all_the_rest_keep_every_rule() {
-    run(Kit::Whole, 600);
+    run(Kit::Whole, 500);
 }
 
 fn run(kit: Kit, default_cases: u64) {

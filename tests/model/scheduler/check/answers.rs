@@ -14,7 +14,10 @@ impl Checker<'_> {
         let Watched { batch, seen } = &mut self.windows[window];
         let party = Party::Window(window);
         match *act {
-            Consumer::Asks => self.begin_turn(window, true),
+            Consumer::Asks => {
+                self.note_try_before_poll(window);
+                self.begin_turn(window, true);
+            }
             Consumer::Catches => self.catches(window),
             Consumer::Gets(answer) => self.gets(window, answer),
             Consumer::Enters(mode) => {

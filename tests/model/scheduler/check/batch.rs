@@ -40,7 +40,7 @@ pub struct Batch<'a> {
     pub is_after_error: bool,
     /// Since the last start: the errors from the source, and under `coalesce` its items too.
     pub reads: usize,
-    /// Whether a turn has ended, or an output was taken, since the first of them.
+    /// Whether an item may have been tried in vain since the first of them.
     pub has_waited: bool,
     /// A guess at the keys that wait for their own limits, with a bit for each.
     pub blocked: Cell<u32>,

@@ -5,6 +5,7 @@ use futures_inflight::Bottleneck;
 use super::batch::State;
 use super::line::Party;
 use super::{Checker, Watched};
+use crate::scheduler::case::Feed;
 use crate::scheduler::clocked::CAUSES;
 use crate::scheduler::coverage::Situation;
 use crate::scheduler::event::Task;
@@ -34,6 +35,13 @@ impl Checker<'_> {
         let first = || CAUSES.into_iter().find(|&cause| self.holds(window, cause, named));
         let is_true = self.for_some_guess(window, &self.all_rivals(), || match first() {
             Some(Bottleneck::Time) if has_unwanted && named == Bottleneck::Keys => true,
+            // A stage may learn only after its turn that its source has ended, and all lingering with it.
+            Some(Bottleneck::Order)
+                if named == Bottleneck::Time && matches!(batch.spec.feed, Feed::Stage(_)) =>
+            {
+                batch.source_ended
+                    && batch.next().is_some_and(|it| batch.entries[it].lingers_until > self.now)
+            }
             first => first == Some(named),
         });
         assert!(is_true, "window {window} names {named:?}, and the first cause is {:?}", first());

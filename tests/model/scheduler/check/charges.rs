@@ -19,6 +19,7 @@ impl Lines {
         let refusal = self.refusal(party, needs).map(|index| needs[index]);
         assert_eq!(refusal, None, "nobody passes a limit, or takes what an earlier waiter needs");
         needs.iter().for_each(|&need| self.note_service(party, need));
+        self.keep_lines_for(party, needs);
         self.places.remove(&party);
         self.tickets += 1;
         for &Need { limit, weight } in needs {

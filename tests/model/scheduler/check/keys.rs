@@ -111,6 +111,17 @@ impl Batch<'_> {
             .filter(|&it| self.entries[it].state == State::Waiting)
     }
 
+    /// The items that a key may still stand for, although a higher one has been pushed. That one lingers
+    /// until a turn finds that the source has ended.
+    pub fn overtaken(&self) -> impl Iterator<Item = usize> {
+        let is_passed = move |entry: &Entry| {
+            self.wanted()
+                .any(|(_, it)| it.item.key == entry.item.key && self.now < it.lingers_until)
+        };
+        let can_be = self.source_ended && self.spec.extras.prioritized;
+        self.wanted().filter(move |(_, entry)| can_be && is_passed(entry)).map(|it| it.0)
+    }
+
     pub fn begin_gap(&mut self, position: usize) {
         let item = &self.entries[position].item;
         if self.spec.extras.paced {

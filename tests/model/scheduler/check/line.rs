@@ -145,10 +145,7 @@ impl Lines {
             _ => &lines[..if self.is_loose { 1 } else { lines.len() }],
         };
         self.note_refusal(party, lines);
-        self.keep_lines(
-            party,
-            lines.iter().zip(self.of(party)).take_while(|(a, b)| a == b).count(),
-        );
+        self.keep_lines_for(party, lines);
         let new = Place { seniority: self.arrivals, ..Place::default() };
         let place = self.places.entry(party).or_insert(new);
         (place.lines, place.looks) = (lines.to_vec(), place.looks + 1);
@@ -191,6 +188,14 @@ impl Lines {
         let left = place.lines.split_off(kept);
         place.moves_up.retain(|it| left.iter().all(|need| need.limit != it.0));
         left.iter().filter(|it| it.weight > 0).for_each(|it| self.move_up(it.limit, Some(party)));
+    }
+
+    /// Takes `party` out of its lines from the first in which it needs something else now.
+    pub fn keep_lines_for(&mut self, party: Party, needs: &[Need]) {
+        self.keep_lines(
+            party,
+            needs.iter().zip(self.of(party)).take_while(|(a, b)| a == b).count(),
+        );
     }
 
     pub fn leave(&mut self, party: Party) {

@@ -52,10 +52,12 @@ impl Checker<'_> {
 
     /// Notes the items that have stopped lingering if the window has just looked, under any guess.
     pub(super) fn doubt_lingering(&mut self, window: usize) {
-        if self.windows[window].batch.spec.extras.linger.is_none() {
+        let batch = &mut self.windows[window].batch;
+        batch.is_after_error &= !batch.has_room();
+        if batch.spec.extras.linger.is_none() {
             return;
         }
-        let rivals = self.all_rivals();
+        let rivals = self.rivals_in_turn(window);
         loop {
             let batch = &self.windows[window].batch;
             let newly_in_doubt =
@@ -65,6 +67,7 @@ impl Checker<'_> {
             }
             let oldest = newly_in_doubt().unwrap();
             self.windows[window].batch.entries[oldest].may_be_hurried = true;
+            self.lose_order_if(!self.windows[window].batch.spec.shares.is_empty());
         }
     }
 
@@ -79,6 +82,6 @@ impl Checker<'_> {
         while let Some(next) = batch.candidate().filter(|it| has_tried_all && is_refused(it)) {
             batch.block(next);
         }
-        batch.to_hurry()
+        batch.to_hurry().filter(|_| batch.spec.key_shares.is_empty() || batch.next().is_none())
     }
 }

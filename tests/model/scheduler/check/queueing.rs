@@ -128,8 +128,20 @@ impl Checker<'_> {
 
     /// The window has tried the item that is next, and goes on with its turn.
     pub(super) fn note_try(&mut self, window: usize) {
-        let is_refused = self.lines.refusal(Party::Window(window), &self.needs(window)).is_some();
-        self.windows[window].seen.may_have_waited |= is_refused;
+        let needs = self.needs(window);
+        let is_refused = self.lines.refusal(Party::Window(window), &needs).is_some();
+        self.windows[window].seen.may_have_waited |=
+            is_refused || self.may_give_way(window, &needs);
+    }
+
+    /// A window that merges may have joined a line before it reads on, and so polls `upstream`.
+    pub(super) fn note_try_before_poll(&mut self, upstream: usize) {
+        let Some(window) = self.shared.case.downstream(upstream) else { return };
+        let Watched { batch, seen } = &self.windows[window];
+        if seen.turn.is_some() && batch.has_read_enough() {
+            self.note_try(window);
+            self.lose_order_if(self.windows[window].seen.may_have_waited);
+        }
     }
 
     pub(super) fn step_aside(&mut self, window: usize) {

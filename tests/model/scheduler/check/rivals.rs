@@ -40,9 +40,8 @@ impl Checker<'_> {
             let is_astir =
                 seen.is_attended && woken.is_none_or(|it| self.sleeper(last, it).is_none());
             let own = batch.spec.key_shares.len();
-            for position in
-                batch.firsts().into_iter().chain(batch.stranded()).filter(|_| !seen.is_gone)
-            {
+            let left_over = batch.stranded().chain(batch.overtaken().filter(|_| !seen.is_attended));
+            for position in batch.firsts().into_iter().chain(left_over).filter(|_| !seen.is_gone) {
                 let key = Some(batch.entries[position].item.key);
                 let needs = batch.needs(position).into_iter().enumerate();
                 let needs = needs.filter(|&(index, _)| index < own || seen.is_attended);
@@ -61,8 +60,8 @@ impl Checker<'_> {
         if self.lines.is_loose { self.claims(None).concat() } else { Vec::new() }
     }
 
-    /// A pull is logged when it is over, and by then an earlier window may have left a line.
-    pub(super) fn rivals_before_pull(&self, window: usize) -> Vec<Rival> {
+    /// An earlier window may have left a line while it was being read, which this one sees only later.
+    pub(super) fn rivals_in_turn(&self, window: usize) -> Vec<Rival> {
         let mut rivals = self.all_rivals();
         if matches!(self.windows[window].batch.spec.feed, Feed::Upstream(_) | Feed::Stage(Some(_)))
         {

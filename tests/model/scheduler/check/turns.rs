@@ -70,8 +70,8 @@ impl Checker<'_> {
         self.settle_stages(window);
         self.stages(window).for_each(|stage| self.look_at_lingering(stage, true));
         self.join_lines(window);
-        let rivals = self.all_rivals();
         for stage in self.stages(window) {
+            let rivals = self.rivals_in_turn(stage);
             let could_move = !self.for_some_guess(stage, &rivals, || {
                 (!self.must_pull(stage) || self.was_crossed(stage))
                     && !self.could_start(stage, &rivals)

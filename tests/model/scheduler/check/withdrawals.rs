@@ -39,6 +39,7 @@ impl Checker<'_> {
         );
         seen.is_fresh = (!is_stale).then_some(id);
         if !is_stale {
+            batch.has_waited = true;
             return self.note_try(window);
         }
         seen.effort += 1;
@@ -50,6 +51,10 @@ impl Checker<'_> {
             (Situation::SkipFreedOutput, batch.spec.ordered && batch.gap > position + 1),
         ];
         self.lines.note(situations);
+        // It may step aside for the next item's weight, and be back with the old one before the turn ends.
+        for need in self.lines.of(Party::Window(window)).to_vec() {
+            self.lines.move_up(need.limit, Some(Party::Window(window)));
+        }
         self.items_move(window);
     }
 

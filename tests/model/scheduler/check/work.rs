@@ -79,7 +79,7 @@ impl Checker<'_> {
         self.look_at_lingering(window, false);
         let batch = &self.windows[window].batch;
         let is_full =
-            !self.for_some_guess(window, &self.rivals_before_pull(window), || batch.may_pull());
+            !self.for_some_guess(window, &self.rivals_in_turn(window), || batch.may_pull());
         let is_eager = batch.reads == batch.lookahead()
             && !batch.has_waited
             && batch.spec.all_shares().next().is_none();
@@ -138,8 +138,9 @@ impl Checker<'_> {
         self.look_at_lingering(window, false);
         let batch = &self.windows[window].batch;
         let position = batch.position(id).expect("only an item that has a position starts");
-        let is_next =
-            self.for_some_guess(window, &self.all_rivals(), || batch.next() == Some(position));
+        let is_next = self.for_some_guess(window, &self.rivals_in_turn(window), || {
+            batch.next() == Some(position)
+        });
         assert!(is_next, "only the item that is next starts, and {id} is not");
         assert!(!batch.has_due(), "an item that is due arrives before a start");
         position
