@@ -134,6 +134,7 @@ impl<'a> Checker<'a> {
             Event::Pause { limit, until } => {
                 let is_shorter = self.lines.supplies[limit].pause(until);
                 self.note(Situation::ShorterPauseIgnored, is_shorter && until > self.now);
+                self.paused_in_poll(limit);
             }
             Event::Acquires { guest, ref needs, urgent, granted } => {
                 self.acquires(guest, urgent, needs, granted)

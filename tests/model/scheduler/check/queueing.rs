@@ -47,6 +47,15 @@ impl Checker<'_> {
             && (seen.has_moved || !self.leaves_with_output(stages.end - 1))
     }
 
+    /// A job may pause the limit of another stage, which has had its try in this poll.
+    #[cfg(feature = "tokio")]
+    pub(super) fn paused_in_poll(&mut self, limit: usize) {
+        for Watched { batch, seen } in &mut self.windows[..self.shared.case.stages] {
+            seen.was_crossed |=
+                seen.turn.is_some() && batch.spec.shares.iter().any(|it| it.limit == limit);
+        }
+    }
+
     /// Whether the turn under way ends in a handover, for which the window steps aside.
     fn leaves_with_output(&self, window: usize) -> bool {
         let Watched { batch, seen } = &self.windows[window];
@@ -124,6 +133,11 @@ impl Checker<'_> {
             };
             self.lines.keep_lines(party, kept);
         }
+        // An earlier poll of this step may have left them in other lines, and no count has shown it yet.
+        let was_crossed = self.stages(window).any(|stage| self.windows[stage].seen.was_crossed);
+        self.lose_order_if(
+            was_crossed && self.lines.refusal(Party::Window(window), needs).is_some(),
+        );
     }
 
     /// The window has tried the item that is next, and goes on with its turn.
