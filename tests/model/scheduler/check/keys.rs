@@ -111,15 +111,17 @@ impl Batch<'_> {
             .filter(|&it| self.entries[it].state == State::Waiting)
     }
 
-    /// The items that a key may still stand for, although a higher one has been pushed. That one lingers
-    /// until a turn finds that the source has ended.
+    /// The items that a key may still stand for while its window takes no turn, although a higher one has
+    /// come due or stopped lingering.
     pub fn overtaken(&self) -> impl Iterator<Item = usize> {
-        let is_passed = move |entry: &Entry| {
-            self.wanted()
-                .any(|(_, it)| it.item.key == entry.item.key && self.now < it.lingers_until)
+        let comes_by_time = |it: &Entry| {
+            it.was_delayed || it.lingers_until > 0 && self.spec.extras.linger.is_some()
         };
-        let can_be = self.source_ended && self.spec.extras.prioritized;
-        self.wanted().filter(move |(_, entry)| can_be && is_passed(entry)).map(|it| it.0)
+        let is_passed =
+            move |key| self.wanted().any(|(_, it)| it.item.key == key && comes_by_time(it));
+        self.wanted()
+            .filter(move |(_, it)| self.spec.extras.prioritized && is_passed(it.item.key))
+            .map(|it| it.0)
     }
 
     pub fn begin_gap(&mut self, position: usize) {

@@ -165,8 +165,13 @@ impl Lines {
     }
 
     /// Those in this line, or those of them `behind` somebody, may start sooner than they reckoned.
+    /// One whose time has come and who has not looked yet passes for moved up too.
     pub fn move_up(&mut self, limit: usize, behind: Option<Party>) {
-        let is_moved = |&it: &Party| behind.is_none_or(|ahead| self.rank(it) >= self.rank(ahead));
+        let is_moved = |&it: &Party| {
+            behind.is_none_or(|ahead| {
+                self.rank(it) >= self.rank(ahead) || self.is_called(it) == Some(true)
+            })
+        };
         for party in Vec::from_iter(self.waiters(limit).filter(is_moved)) {
             let place = self.places.get_mut(&party).unwrap();
             place.moves_up.insert((limit, place.looks));

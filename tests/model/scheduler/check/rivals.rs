@@ -13,6 +13,9 @@ use crate::scheduler::share::{Need, Share};
 /// A key stands in its own lines, and its window in the common ones.
 pub type Who = (Party, Option<usize>);
 
+/// Any window that the one in question reads from.
+const EARLIER: Who = (Party::Window(usize::MAX), None);
+
 /// Somebody who may stand in a line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rival {
@@ -40,7 +43,9 @@ impl Checker<'_> {
             let is_astir =
                 seen.is_attended && woken.is_none_or(|it| self.sleeper(last, it).is_none());
             let own = batch.spec.key_shares.len();
-            let left_over = batch.stranded().chain(batch.overtaken().filter(|_| !seen.is_attended));
+            let left_over = batch.stranded().chain(
+                batch.overtaken().filter(|_| own > 0 && (!seen.is_attended || batch.is_full())),
+            );
             for position in batch.firsts().into_iter().chain(left_over).filter(|_| !seen.is_gone) {
                 let key = Some(batch.entries[position].item.key);
                 let needs = batch.needs(position).into_iter().enumerate();
@@ -67,7 +72,7 @@ impl Checker<'_> {
         {
             let shares = self.windows[..window].iter().flat_map(|it| &it.batch.spec.key_shares);
             let limits = shares.flat_map(|share| share.limit..share.limit + share.spread);
-            let who = (Party::Window(window - 1), None);
+            let who = EARLIER;
             rivals.extend(limits.map(|limit| Rival {
                 who,
                 need: Need { limit, weight: 1 },
@@ -98,7 +103,10 @@ impl Checker<'_> {
     pub(super) fn may_refuse(&self, who: Who, need: Need, rivals: &[Rival]) -> bool {
         let ahead = rivals.iter().filter(|it| it.who != who && it.need.limit == need.limit);
         let can_be_held = need.weight > 0 || self.lines.supplies[need.limit].is_rate();
-        can_be_held && ahead.clone().any(|it| it.is_astir)
+        // In the middle of a turn, an earlier window may also have just given weight back.
+        let is_earlier = |it: &Rival| it.who == EARLIER;
+        ahead.clone().any(is_earlier)
+            || can_be_held && ahead.clone().any(|it| it.is_astir)
             || !self.lines.fits(need, ahead.map(|it| it.need.weight as u128).sum())
     }
 

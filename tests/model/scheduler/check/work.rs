@@ -134,8 +134,8 @@ impl Checker<'_> {
 
     /// The window tries to start the item.
     pub(super) fn comes_up(&mut self, window: usize, id: usize) -> usize {
-        self.look_for_end_of_stages(window, id);
         self.look_at_lingering(window, false);
+        self.look_for_end_of_stages(window, id);
         let batch = &self.windows[window].batch;
         let position = batch.position(id).expect("only an item that has a position starts");
         let is_next = self.for_some_guess(window, &self.rivals_in_turn(window), || {
