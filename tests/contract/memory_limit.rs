@@ -33,6 +33,17 @@ fn an_ordered_window_releases_weights_in_source_order() {
 }
 
 #[test]
+fn an_output_that_was_ready_before_its_turn_is_released_too() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let schedule = listed([50, 40, 30, 31, 32]).schedule(rig.maker());
+    let mut window = schedule.limit_memory(100, |&weight| weight).buffer_ordered(9);
+    task.idle(&mut window);
+    rig.succeed([40, 50]);
+    assert_eq!(task.take(&mut window), [Ok(50), Ok(40)]);
+    assert_eq!(rig.made(), [50, 40, 30, 31, 32]);
+}
+
+#[test]
 fn an_item_of_any_weight_runs_alone() {
     let (rig, task) = (Rig::default(), Task::new());
     let schedule = listed([1, usize::MAX, 0]).schedule(rig.maker());

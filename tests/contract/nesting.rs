@@ -58,6 +58,14 @@ fn another_limit_a_loop_body_and_the_work_alongside_are_free_to_wait() {
 }
 
 #[test]
+fn a_job_may_wait_for_the_limit_of_a_window_whose_turn_is_over() {
+    let (limit, other) = (SharedLimit::new(1), SharedLimit::new(1));
+    drop(job_under(&limit, other.acquire(1)));
+    let _permit = job_under(&other, limit.acquire(1));
+    assert_eq!(limit.in_use(), 1);
+}
+
+#[test]
 fn a_driven_window_is_exempt_as_a_source_but_not_inside_a_job() {
     let limit = SharedLimit::new(1);
     let first =

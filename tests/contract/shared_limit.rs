@@ -125,3 +125,14 @@ fn a_waker_may_use_the_limit_when_it_is_woken_or_dropped() {
 fn debug_names_no_waiters_if_there_are_none() {
     assert_eq!(format!("{:?}", SharedLimit::new(2)), "SharedLimit { capacity: 2, in_use: 0 }");
 }
+
+#[test]
+fn a_crowd_that_was_served_leaves_no_room_behind() {
+    let limit = SharedLimit::new(0);
+    let used = allocation_counter::measure(|| {
+        let crowd = Vec::from_iter((0..200).map(|_| Waiter::in_line(&limit, 1)));
+        limit.set_capacity(200);
+        assert!(crowd.into_iter().all(|mut waiter| waiter.poll().is_some()));
+    });
+    assert!(used.bytes_current < 4000, "{used:?}");
+}

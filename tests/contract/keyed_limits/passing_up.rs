@@ -1,9 +1,9 @@
 //! A window that is full or has handed over an output passes up the turns of its keys, with no poll.
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use futures_inflight::SharedLimit;
 
-use super::{each, key_0_taken, keyed};
+use super::{each, key_0_taken, keyed, ones};
 use crate::support::{Task, Timeline, Waiter, at_once, tens};
 
 #[tokio::test(start_paused = true)]
@@ -68,6 +68,24 @@ async fn a_full_window_lets_others_by_without_a_wake_and_keeps_its_seniority() {
         assert_eq!(clock.run_until(40, &mut window).await, [Ok(0)]);
         assert!(third.poll().is_some());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_has_passed_up_its_turn_waits_for_the_weight_that_others_took_meanwhile() {
+    let (limits, clock, task) = (each(2), Timeline::new(10), Task::new());
+    let (limit, held) = (limits.get(&0), at_once(&limits.get(&0), 2));
+    let mut window =
+        keyed(&clock, [2, 10]).limit_weighted_per_key(&limits, ones).buffer_completed(1);
+    task.idle(&mut window);
+    let [mut served, _woken] = [(); 2].map(|()| Waiter::in_line(&limit, 1));
+    drop(held);
+    let held = served.poll().unwrap();
+    window.set_limit(2);
+    task.idle(&mut window);
+    assert_eq!((clock.starts(), limit.in_use()), (vec![(10, 0)], 1));
+    drop(held);
+    task.idle(&mut window);
+    assert_eq!((clock.starts(), limit.in_use()), (vec![(10, 0), (2, 0)], 2));
 }
 
 #[tokio::test(start_paused = true)]
@@ -148,4 +166,29 @@ async fn a_turn_passes_thousands_of_absent_windows_on_a_small_stack() {
     release.unwrap().join().unwrap();
     assert_eq!((limit.waiters(), last.wakes(), task.wakes()), (1, 1, 0));
     assert!(last.poll().is_some());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_stage_that_had_not_waited_before_leaves_its_lines_at_a_handover_and_returns() {
+    for (has_keys, has_common) in [(true, false), (false, true), (true, true)] {
+        let (limits, common) = (each(1), SharedLimit::new(1));
+        let (quick, clock) = (Timeline::new(0), Timeline::new(10).lasts(1, 50));
+        let late = clock.until(20).map(|()| 10).into_stream();
+        let mut first = quick.schedule_stream(stream::iter([0, 1]).chain(late));
+        if has_keys {
+            first = first.limit_per_key(1, tens).limit_shared_per_key(&limits);
+        }
+        if has_common {
+            first = first.limit_shared(&common);
+        }
+        let mut pipeline = first.buffer_completed(9).stage(clock.maker()).buffer_completed(9);
+        assert_eq!(pipeline.next().await, Some(Ok(0)));
+        let limit = if has_common { common } else { limits.get(&1) };
+        let held = at_once(&limit, 1);
+        clock.run_until(30, &mut pipeline).await;
+        assert_eq!((limit.waiters(), pipeline.next().await), (1, Some(Ok(1))));
+        drop(held);
+        assert!(at_once(&limit, 1).is_some());
+        assert_eq!(clock.run(pipeline).await, (vec![Ok(10)], 60));
+    }
 }

@@ -61,6 +61,13 @@ fn make_runs_under_no_lock_and_the_loser_of_a_race_gets_the_winners_limit() {
 }
 
 #[test]
+fn debug_counts_the_keys() {
+    let limits = each(1);
+    let _kept = [0, 1, 0].map(|key| limits.get(&key));
+    assert_eq!(format!("{limits:?}"), "KeyedLimit { keys: 2, .. }");
+}
+
+#[test]
 fn a_panic_of_make_leaves_the_other_keys_as_they_were() {
     let limits =
         KeyedLimit::new(|&key: &usize| SharedLimit::new([1].get(key).copied().expect("unknown")));

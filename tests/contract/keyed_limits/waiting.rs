@@ -20,6 +20,15 @@ async fn it_holds_no_slot_and_no_place_in_a_common_line() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn it_holds_up_no_other_key_at_the_second_limit_of_its_key_either() {
+    for (limits, clock) in key_0_taken() {
+        let schedule = keyed(&clock, [0, 10]).limit_shared_per_key(&each(1));
+        clock.run(schedule.limit_shared_per_key(&limits).buffer_completed(1)).await;
+        assert_eq!(clock.starts(), [(10, 0), (0, 100)]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_lighter_item_of_its_own_key_does_not_pass_it() {
     let (limits, clock) = (each(5), Timeline::new(10));
     let schedule = keyed(&clock, [3, 5, 1, 11]).limit_weighted_per_key(&limits, ones);

@@ -127,3 +127,22 @@ async fn values_may_borrow_inside_a_spawned_task() {
     });
     assert_eq!(lengths.await.unwrap(), [3, 3, 5]);
 }
+
+#[test]
+fn a_pushed_vec_joins_a_batch_exactly_if_there_is_room_for_it() {
+    for (open, pushed, lengths) in [(3, 2, &[5][..]), (1, 5, &[1, 5])] {
+        let mut window = Sent::default().quick(listed([]), 5).buffer_ordered(1);
+        window.extend([vec![0; open], vec![0; pushed]]);
+        assert_eq!(Vec::from_iter(window.into_waiting().iter().map(Vec::len)), lengths);
+    }
+}
+
+#[test]
+fn the_batch_of_each_key_has_all_the_bounds_to_itself() {
+    let schedule = Sent::default().quick(listed([]), 9).limit_per_key(1, tens_of_batch);
+    let schedule = schedule.limit_batch(3, |_| 1).limit_batch(6, |value| value % 10);
+    let mut window = schedule.buffer_ordered(1);
+    window.extend([11, 23, 31, 44, 11, 23, 31, 44, 11, 20, 34, 30].map(|value| vec![value]));
+    let batches = [&[11, 11, 11][..], &[23, 23], &[31, 31, 34], &[44], &[44], &[20], &[30]];
+    assert_eq!(window.into_waiting(), batches);
+}

@@ -117,6 +117,17 @@ async fn the_oldest_batch_stops_lingering_when_the_lookahead_is_full_and_a_slot_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_full_lookahead_ends_no_lingering_while_every_slot_is_taken() {
+    let (t, sent) = (Timeline::new(50), Sent::default());
+    let values = [(10, 0), (11, 0), (12, 0), (20, 10), (30, 10)];
+    let mut window = lingering(&t, &sent, &values).lookahead(1).buffer_completed(1);
+    t.run_until(20, &mut window).await;
+    assert_eq!(window.take_waiting(|batch| batch[0] == 30), [[30]]);
+    t.run_until(1000, window).await;
+    assert_eq!(t.starts(), [(10, 0), (20, 110)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_oldest_batch_stops_lingering_when_the_order_holds_up_a_later_one() {
     let (t, sent) = (Timeline::new(0), Sent::default());
     let values = [(10, 0), (20, 10), (21, 10), (22, 10), (23, 20), (24, 20), (25, 20)];

@@ -93,6 +93,27 @@ fn a_merge_that_never_refuses_starts_a_job_after_each_lookahead_of_reads() {
 }
 
 #[test]
+fn an_item_that_cannot_start_goes_on_absorbing_past_a_lookahead_of_reads() {
+    let paused = SharedLimit::new(0);
+    let schedule = numbers(&Rig::default(), 0..45).coalesce(newest).limit_shared(&paused);
+    let mut window = schedule.lookahead(10).buffer_completed(1);
+    Task::new().idle(&mut window);
+    assert_eq!(window.into_waiting(), [44]);
+}
+
+#[test]
+fn with_priorities_the_reading_goes_past_a_closed_batch_only_while_a_slot_is_free() {
+    let (rig, task, (feed, source)) = (Rig::default(), Task::new(), Feed::new());
+    let schedule = Sent::default().schedule(source, 2, rig.maker());
+    let mut window = schedule.priority(|batch| batch[0] as i64).buffer_completed(1);
+    feed.send([1, 1, 5, 5]);
+    task.idle(&mut window);
+    feed.send([9, 9]);
+    task.idle(&mut window);
+    assert_eq!((rig.made(), window.into_waiting()), (vec![5], vec![vec![1, 1]]));
+}
+
+#[test]
 fn a_full_window_that_absorbs_an_endless_source_yields_and_takes_no_memory() {
     let (rig, task) = (Rig::default(), Task::new());
     let mut window = numbers(&rig, 0..100_000).coalesce(newest).lookahead(10).buffer_ordered(1);
@@ -149,4 +170,19 @@ async fn a_batch_from_a_tokio_channel_is_not_cut_short_by_the_budget() {
         let firsts = tokio::spawn(window.take(3).collect::<Vec<_>>()).await.unwrap();
         assert_eq!(firsts, [every, 400 + every, 800 + every].map(Ok));
     }
+}
+
+#[cfg(feature = "tokio")]
+#[tokio::test]
+async fn a_source_that_spends_every_budget_for_nothing_does_not_hold_back_an_open_batch() {
+    let mut polls = 0;
+    let greedy = futures::stream::poll_fn(move |cx| {
+        polls += 1;
+        assert!(polls < 100, "the batch does not start");
+        crate::support::spend_budget();
+        cx.waker().wake_by_ref();
+        std::task::Poll::Pending
+    });
+    let mut window = Sent::default().quick(listed([7]).chain(greedy), 9).buffer_completed(1);
+    assert_eq!(window.next().await, Some(Ok(7)));
 }

@@ -88,6 +88,20 @@ fn memory_is_charged_by_the_merged_item() {
 }
 
 #[test]
+fn an_item_that_no_merge_has_touched_is_not_weighed_again() {
+    let (rig, task, weighed, paused) =
+        (Rig::default(), Task::new(), Log::default(), SharedLimit::new(0));
+    let log = weighed.clone();
+    let schedule = numbers(&rig, [5]).coalesce(newest);
+    let schedule = schedule.limit_weighted(&paused, move |&item| (log.add(item), item).1);
+    let mut window = schedule.buffer_completed(1);
+    task.idle(&mut window);
+    paused.set_capacity(5);
+    task.idle(&mut window);
+    assert_eq!((rig.made(), weighed.all()), (vec![5], vec![5]));
+}
+
+#[test]
 fn a_batch_that_trickles_in_behind_a_limit_is_weighed_a_few_times_and_charged_in_full() {
     for wait in ["common", "key", "memory"] {
         let (rig, task, sent, weighed) =

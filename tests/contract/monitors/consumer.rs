@@ -7,6 +7,7 @@ use tokio::time::sleep;
 
 use super::{assert_phases, times, unsized_source};
 use crate::support::{Rig, Task, Timeline, ms};
+use crate::withdrawing::numbers;
 
 #[test]
 fn a_window_that_is_new_was_woken_or_has_handed_over_waits_for_its_consumer() {
@@ -147,4 +148,17 @@ fn every_stage_waits_for_the_consumer_after_a_driven_was_read_apart_from_its_bod
     b.succeed([0]);
     assert!(Task::new().poll(kept.as_mut().unwrap()).is_ready());
     assert_eq!(monitor.status().bottleneck, Some(Consumer));
+}
+
+#[test]
+fn an_item_that_would_fit_in_memory_without_the_outputs_at_hand_waits_for_the_consumer() {
+    for (finishes, bottleneck) in [(60, Consumer), (30, Memory)] {
+        let (rig, task, monitor) = (Rig::default(), Task::new(), Monitor::new());
+        let schedule = numbers(&rig, [60, 30, 50]).limit_memory(100, |&weight| weight);
+        let mut window = schedule.buffer_completed(9).monitor(&monitor);
+        rig.succeed([finishes]);
+        let mut alongside = std::pin::pin!(window.alongside(std::future::pending::<()>()));
+        assert!(task.run(alongside.as_mut()).is_pending());
+        assert_eq!(monitor.status().bottleneck, Some(bottleneck));
+    }
 }

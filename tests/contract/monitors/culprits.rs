@@ -1,9 +1,9 @@
 //! The line of a status points at what the window waits for.
 
-use futures::Stream;
+use futures::{Stream, stream};
 use futures_inflight::{KeyedLimit, Monitor, SharedLimit};
 
-use crate::support::{Timeline, again, tens};
+use crate::support::{Timeline, again, ms, tens};
 
 const HOUR: u64 = 3_600_000;
 
@@ -57,4 +57,33 @@ async fn a_banned_key_that_fills_the_lookahead_is_said_to_be_paused() {
     hosts.get(&0).pause_until(t.at(HOUR));
     let keyed = t.schedule(0..9).limit_per_key(1, tens).limit_shared_per_key(&hosts).lookahead(5);
     assert_eq!(after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await, expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_is_named_if_it_holds_the_limit_of_its_key_but_not_if_that_is_a_rate() {
+    let limits = [
+        (SharedLimit::new(1), ", behind job 0, which has run for 60.0s"),
+        (SharedLimit::rate(1, ms(HOUR)), " (1 of the waiting are paused)"),
+    ];
+    for (limit, culprit) in limits {
+        let (t, hosts) = (Timeline::new(HOUR), KeyedLimit::new(move |_: &usize| limit.clone()));
+        let keyed = t.schedule(0..2).limit_per_key(9, tens).limit_shared_per_key(&hosts);
+        let line = after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await;
+        assert_eq!(line, format!("60.0s for busy keys{culprit}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_paused_are_counted_as_they_come_with_keys_and_without() {
+    for has_keys in [false, true] {
+        let t = Timeline::new(10).fails(0, 1).fails(1, 1);
+        let schedule = t.schedule_stream(stream::pending()).lookahead(1);
+        let schedule = if has_keys { schedule.limit_per_key(1, tens) } else { schedule };
+        let mut window = schedule.buffer_completed(8).retry_when(again(HOUR));
+        for (item, time) in [(0, 0), (1, 20), (2, HOUR)] {
+            window.push_at(item, t.at(time));
+        }
+        let line = after_a_minute(&t, |it| window.monitor(it)).await;
+        assert!(line.ends_with("lookahead (3 of the waiting are paused)"), "{line}");
+    }
 }

@@ -213,6 +213,18 @@ async fn each_waiter_sleeps_until_the_weight_of_those_ahead_and_its_own_is_back(
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_unpolled_sleeper_that_is_on_time_does_not_hide_a_late_one_behind_it() {
+    let (t, rate) = (Timeline::new(0), SharedLimit::rate(10, ms(100)));
+    drop(at_once(&rate, 4));
+    t.until(50).await;
+    drop(at_once(&rate, 6));
+    let [_unpolled, leaves] = [2, 2].map(|weight| Waiter::in_line(&rate, weight));
+    let last = queue(&t, rate.acquire(2)).await;
+    drop(leaves);
+    assert_eq!(served([last]).await, [100]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn those_who_leave_wake_only_sleepers_that_are_late_and_not_all_of_them_again() {
     let t = Timeline::new(0);
     let rate = staggered_rate(&t, 6).await;

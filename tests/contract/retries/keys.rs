@@ -104,3 +104,15 @@ async fn with_no_delay_the_item_is_next_at_once_also_if_it_failed_in_its_first_p
         assert_eq!(t.run(items.buffer_completed(1).retry_when(again(0))).await.0, [Ok(0), Ok(10)]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_delay_holds_for_the_key_also_after_its_item_was_taken_back() {
+    let t = Timeline::new(10).fails(10, 1);
+    let window = t.schedule([10]).limit_per_key(1, tens).buffer_completed(2);
+    let mut window = window.retry_when(again(100));
+    t.run_until(50, &mut window).await;
+    assert_eq!(window.take_waiting(|_| true), [10]);
+    window.extend([20, 11]);
+    t.run(window).await;
+    assert_eq!(t.starts(), [(10, 0), (20, 50), (11, 110)]);
+}

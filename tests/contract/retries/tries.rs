@@ -186,3 +186,14 @@ fn a_rule_for_a_polled_window_and_a_second_rule_name_the_cure() {
     let outcomes = window().retry_when(again(1)).outcomes();
     assert_panics(&["`retry_when`", "once"], || outcomes.retry_when(again(1)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_item_that_had_waited_for_its_weight_is_weighed_anew_for_its_next_try() {
+    let (t, limit) = (Timeline::new(10).fails(3, 1).lasts(1, 500), SharedLimit::new(4));
+    let schedule = t.schedule([2, 3, 1]).limit_weighted(&limit, |&item| item);
+    let mut window = schedule.buffer_completed(9).retry_when(again(100));
+    t.run_until(50, &mut window).await;
+    window.push(0);
+    t.run_until(125, &mut window).await;
+    assert_eq!((t.starts().pop(), limit.in_use()), (Some((3, 120)), 4));
+}

@@ -60,6 +60,16 @@ async fn a_debt_keeps_its_time_when_room_comes_sooner() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn charges_that_come_back_before_an_older_debt_keep_their_own_times() {
+    let (rate, clock) = rate_of_ten();
+    at_once(&rate, 4).unwrap().settle(&rate, 11);
+    rate.set_capacity(20);
+    clock.until(30).await;
+    drop([1, 2].map(|weight| at_once(&rate, weight).unwrap()));
+    assert_eq!(returns(&rate, &clock).await, [(30, 14), (100, 10), (130, 7), (200, 0)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_debt_holds_up_a_sleeper_that_had_set_its_timer() {
     let (rate, clock) = rate_of_ten();
     let mut permit = at_once(&rate, 10).unwrap();

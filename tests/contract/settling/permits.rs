@@ -84,6 +84,15 @@ async fn a_refund_comes_at_once_and_the_rest_a_period_after_the_start() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_a_refund_has_left_can_be_refunded_too() {
+    let (rate, clock) = rate_of_ten();
+    let mut permit = at_once(&rate, 9).unwrap();
+    permit.settle(&rate, 6);
+    permit.settle(&rate, 2);
+    assert_eq!(returns(&rate, &clock).await, [(0, 2), (100, 0)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn weight_that_has_come_back_already_is_not_refunded_out_of_a_later_charge() {
     let (rate, clock) = rate_of_ten();
     let mut permit = at_once(&rate, 8).unwrap();
