@@ -105,6 +105,16 @@ fn what_an_ordered_stop_drops_is_free_for_the_items_before_it() {
 }
 
 #[test]
+fn an_ordered_stop_drops_a_heavy_output_while_a_light_one_is_at_hand() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let schedule = listed([1, 2, 50]).schedule(rig.maker()).limit_memory(100, |&item| item);
+    let mut window = schedule.buffer_ordered(9).stop_when(|output| *output == Ok(2));
+    task.idle(&mut window);
+    rig.succeed([50, 1, 2]);
+    assert_eq!(task.rest(&mut window), [Ok(1), Ok(2)]);
+}
+
+#[test]
 fn the_outputs_before_an_ordered_stop_still_count() {
     let (rig, task) = (Rig::default(), Task::new());
     let schedule = listed([1, 10, 80, 11]).schedule(rig.maker());

@@ -36,6 +36,21 @@ fn an_error_that_a_full_window_reads_fails_the_batch_at_once() {
 }
 
 #[test]
+fn an_error_does_not_overfill_an_ordered_window_that_has_a_free_slot_and_no_backlog_left() {
+    let (rig, task, (feed, source)) = (Rig::default(), Task::new(), Feed::new());
+    let schedule = source.try_schedule(probes(&rig)).coalesce(newest);
+    let mut window = schedule.buffer_ordered(2).backlog(0).fail_fast();
+    rig.succeed([1]);
+    for item in [0, 1] {
+        feed.send([Ok(item)]);
+        task.idle(&mut window);
+    }
+    feed.send([Err(Fault::Job(9))]);
+    assert_eq!(task.rest(&mut window), [Err(Fault::Job(9))]);
+    assert_eq!(window.report().peak_outstanding, 2);
+}
+
+#[test]
 fn a_full_window_reads_no_further_than_one_error_until_it_has_room() {
     let (rig, task, (feed, source)) = (Rig::default(), Task::new(), Feed::new());
     let mut window =

@@ -127,6 +127,14 @@ fn a_full_window_that_absorbs_an_endless_source_yields_and_takes_no_memory() {
 }
 
 #[test]
+fn each_merge_counts_toward_the_work_of_a_turn_however_large_the_lookahead() {
+    let schedule = numbers(&Rig::default(), 0..100_000).coalesce(newest).lookahead(usize::MAX);
+    let (mut window, task) = (schedule.buffer_completed(1), Task::new());
+    assert!(task.poll(&mut window).is_pending() && task.wakes() > 0);
+    assert!((1..=2048).contains(&window.report().merged), "{:?}", window.report());
+}
+
+#[test]
 fn a_full_window_that_gathers_stands_in_no_line() {
     let (rig, task, limit, (feed, source)) =
         (Rig::default(), Task::new(), SharedLimit::new(1), Feed::new());

@@ -157,8 +157,19 @@ fn an_item_that_would_fit_in_memory_without_the_outputs_at_hand_waits_for_the_co
         let schedule = numbers(&rig, [60, 30, 50]).limit_memory(100, |&weight| weight);
         let mut window = schedule.buffer_completed(9).monitor(&monitor);
         rig.succeed([finishes]);
-        let mut alongside = std::pin::pin!(window.alongside(std::future::pending::<()>()));
+        let mut alongside = std::pin::pin!(window.alongside(future::pending::<()>()));
         assert!(task.run(alongside.as_mut()).is_pending());
         assert_eq!(monitor.status().bottleneck, Some(bottleneck));
     }
+}
+
+#[test]
+fn a_skipped_position_is_no_output_that_the_consumer_could_take() {
+    let (rig, task, monitor) = (Rig::default(), Task::new(), Monitor::new());
+    let schedule = numbers(&rig, 0..9).skip_when(|&item| item == 0);
+    let mut window = schedule.buffer_ordered(2).backlog(0).monitor(&monitor);
+    rig.succeed([2]);
+    let mut alongside = std::pin::pin!(window.alongside(future::pending::<()>()));
+    assert!(task.run(alongside.as_mut()).is_pending());
+    assert_eq!(monitor.status().bottleneck, Some(Order));
 }

@@ -4,6 +4,7 @@ use futures::{Stream, stream};
 use futures_inflight::{KeyedLimit, Monitor, SharedLimit};
 
 use crate::support::{Timeline, again, ms, tens};
+use crate::withdrawing::either_order;
 
 const HOUR: u64 = 3_600_000;
 
@@ -44,6 +45,25 @@ async fn the_oldest_job_is_not_named_if_nobody_waits_for_it() {
         after_a_minute(&t, |it| keyed.buffer_completed(8).monitor(it)).await,
         "60.0s for busy keys"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_is_named_if_it_has_the_only_slot_but_not_if_it_has_one_of_two() {
+    for (n, is_named) in [(1, true), (2, false)] {
+        let t = Timeline::new(HOUR);
+        let line = after_a_minute(&t, |it| t.schedule(0..9).buffer_completed(n).monitor(it)).await;
+        assert_eq!(line.contains("behind job 0"), is_named, "{line}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_that_has_the_memory_is_named_only_if_the_order_waits_for_it() {
+    for is_ordered in [false, true] {
+        let t = Timeline::new(HOUR);
+        let window = either_order!(t.schedule(0..9).limit_memory(2, |_| 1), is_ordered, 8);
+        let line = after_a_minute(&t, |it| window.monitor(it)).await;
+        assert_eq!(line.contains("behind job 0"), is_ordered, "{line}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -122,6 +122,16 @@ async fn the_line_names_retries_cancels_and_jobs_that_stand_still_only_if_there_
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_line_says_that_jobs_stand_still_only_if_one_runs() {
+    let (t, monitor) = (Timeline::new(0), Monitor::new());
+    let mut window = t.schedule(0..9).buffer_completed(1).monitor(&monitor);
+    assert_eq!(window.next().await, Some(Ok(0)));
+    sleep(ms(1000)).await;
+    let line = monitor.status().to_string();
+    assert!(line.ends_with("waiting 1.0s for the consumer"), "{line}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_drive_that_is_never_polled_starts_no_clock() {
     let monitor = Monitor::new();
     let mut window = Rig::default().source(2).buffer_completed(1).monitor(&monitor);

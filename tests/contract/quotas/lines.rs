@@ -225,6 +225,17 @@ async fn an_unpolled_sleeper_that_is_on_time_does_not_hide_a_late_one_behind_it(
 }
 
 #[tokio::test(start_paused = true)]
+async fn many_that_wait_for_another_limit_do_not_hide_a_late_sleeper_behind_them() {
+    let (t, rate, closed) = (Timeline::new(0), SharedLimit::rate(30, ms(100)), SharedLimit::new(0));
+    let mut permit = at_once(&rate, 10).unwrap();
+    let _ahead = [(); 20].map(|()| Waiter::of(rate.acquire(1).and(&closed, 1)));
+    let last = queue(&t, rate.acquire(2)).await;
+    t.until(10).await;
+    permit.settle(&rate, 0);
+    assert_eq!(served([last]).await, [10]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn those_who_leave_wake_only_sleepers_that_are_late_and_not_all_of_them_again() {
     let t = Timeline::new(0);
     let rate = staggered_rate(&t, 6).await;

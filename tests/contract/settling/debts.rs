@@ -117,3 +117,19 @@ fn a_permit_that_is_raised_for_ever_keeps_only_what_is_still_out() {
     };
     assert!(most_bytes(100) >= most_bytes(1000));
 }
+
+#[test]
+fn the_starts_of_one_millisecond_share_their_room_also_before_a_debt() {
+    let starts = async {
+        let (rate, _clock) = rate_of_ten();
+        at_once(&rate, 1).unwrap().settle(&rate, 50);
+        rate.set_capacity(1000);
+        for _ in 0..500 {
+            tokio::time::advance(std::time::Duration::from_micros(1)).await;
+            drop(rate.acquire(1).await);
+        }
+    };
+    let runtime = paused_runtime();
+    let used = measure(|| runtime.block_on(starts));
+    assert!(used.bytes_max < 4000, "{used:?}");
+}

@@ -28,6 +28,35 @@ fn withdrawn_positions_with_nothing_before_them_take_none_of_the_backlog() {
 }
 
 #[test]
+fn positions_that_were_withdrawn_before_outcomes_was_called_stay_passed() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let mut window = numbers(&rig, []).buffer_ordered(2).backlog(0);
+    window.extend(0..12);
+    assert_eq!(window.take_waiting(|&item| item < 10).len(), 10);
+    let mut outcomes = window.outcomes();
+    assert_eq!(futures::Stream::size_hint(&outcomes).0, 2);
+    task.stall(outcomes.alongside(std::future::pending::<()>()));
+    assert_eq!(rig.made(), [10, 11]);
+    rig.succeed([11, 10]);
+    assert_eq!(task.rest(&mut outcomes), [finished(10, 10), finished(11, 11)]);
+}
+
+#[test]
+fn a_failure_comes_after_the_outputs_on_both_sides_of_items_that_were_taken_last_first() {
+    let (rig, task) = (Rig::default(), Task::new());
+    let schedule = numbers(&rig, (90..100).chain([0, 1, 2, 10, 20])).limit_per_key(1, tens);
+    let mut window = schedule.buffer_ordered(9).fail_fast();
+    rig.succeed(90..100);
+    assert_eq!(task.take(&mut window), oks(90..100));
+    for taken in [2, 1] {
+        assert_eq!(window.take_waiting(|&item| item == taken), [taken]);
+    }
+    rig.succeed([0, 10]);
+    rig.fail(20);
+    assert_eq!(task.rest(&mut window), [Ok(0), Ok(10), Err(Fault::Job(20))]);
+}
+
+#[test]
 fn taking_the_oldest_item_releases_the_outputs_behind_it() {
     let (rig, task, paused) = (Rig::default(), Task::new(), SharedLimit::new(0));
     let open = SharedLimit::new(9);

@@ -95,12 +95,12 @@ fn a_burst_that_is_taken_back_leaves_no_room_behind() {
 
 #[test]
 fn a_burst_that_is_taken_back_but_for_its_first_items_leaves_no_room_behind() {
-    for priority in [0, 1] {
+    for (priority, kept) in [(0, 10), (1, 10), (1, 1)] {
         let schedule = numbers(&Rig::default(), []).coalesce(|_, item| Some(item));
         let mut window = schedule.priority(move |_| priority).buffer_completed(1);
         let used = measure(|| {
             window.extend(0..2000);
-            assert_eq!(window.take_waiting(|&item| item >= 10).len(), 1990);
+            assert_eq!(window.take_waiting(|&item| item >= kept).len(), 2000 - kept);
         });
         assert!(used.bytes_current < 4000, "priority {priority}: {used:?}");
     }
