@@ -25,12 +25,20 @@ impl Lines {
         self.of(party).last().is_some_and(|&Need { limit, .. }| {
             let holds_up = |it| {
                 self.rank(it) < self.rank(party)
-                    && self.moves_up(it, limit) >= 2
+                    && self.has_stopped_search(it, limit)
                     && self.is_called(it) == Some(true)
             };
             self.supplies[limit].is_rate()
-                && self.moves_up(party, limit) > 0
+                && self.moves_up(party, limit).next().is_some()
                 && self.waiters(limit).any(holds_up)
+        })
+    }
+
+    /// Whether it was moved up, has looked, and was moved up again without being able to start.
+    fn has_stopped_search(&self, party: Party, limit: usize) -> bool {
+        let first = self.moves_up(party, limit).next();
+        first.is_some_and(|(first, _)| {
+            self.moves_up(party, limit).any(|(look, waits)| look > first && waits)
         })
     }
 

@@ -24,10 +24,11 @@ impl Lines {
         self.tickets += 1;
         for &Need { limit, weight } in needs {
             // Its weight comes back before other weight, on which those behind it have counted.
-            if self.supplies[limit].is_overdrawn() {
+            let overtakes = self.supplies[limit].is_overdrawn();
+            self.supplies[limit].take(self.tickets, weight);
+            if overtakes {
                 self.move_up(limit, None);
             }
-            self.supplies[limit].take(self.tickets, weight);
             if self.supplies[limit].is_rate() && self.waiters(limit).next().is_some() {
                 self.served_at.insert((party, limit), (self.supplies[limit].now, task));
             }

@@ -28,8 +28,9 @@ pub struct Place {
     lines: Vec<Need>,
     /// How often it has looked at its lines.
     looks: usize,
-    /// Each time that it was moved up in one of them: the limit, and the look that this followed.
-    moves_up: BTreeSet<(usize, usize)>,
+    /// Each time that it was moved up in one of them: the limit, the look that this followed, and
+    /// whether it still had to wait.
+    moves_up: BTreeSet<(usize, usize, bool)>,
 }
 
 #[derive(Debug)]
@@ -173,14 +174,18 @@ impl Lines {
             })
         };
         for party in Vec::from_iter(self.waiters(limit).filter(is_moved)) {
+            let waits = self
+                .of(party)
+                .iter()
+                .any(|&it| it.limit == limit && self.obstacle(party, &[it]).is_some());
             let place = self.places.get_mut(&party).unwrap();
-            place.moves_up.insert((limit, place.looks));
+            place.moves_up.insert((limit, place.looks, waits));
         }
     }
 
-    /// Several moves between two of its looks count as one.
-    pub fn moves_up(&self, party: Party, limit: usize) -> usize {
-        self.places[&party].moves_up.iter().filter(|it| it.0 == limit).count()
+    /// Each as the look that it followed, and whether `party` still had to wait.
+    pub fn moves_up(&self, party: Party, limit: usize) -> impl Iterator<Item = (usize, bool)> {
+        self.places[&party].moves_up.iter().filter(move |it| it.0 == limit).map(|it| (it.1, it.2))
     }
 
     pub fn step_aside(&mut self, party: Party) {
