@@ -55,8 +55,11 @@ impl GapsToFill {
         self.waiting.remove(&position);
     }
 
-    pub(super) fn waits_again(&mut self, position: u64) {
+    /// Returns whether fewer positions are wanted now.
+    pub(super) fn waits_again(&mut self, position: u64) -> bool {
+        let was_last = self.taken.last() == Some(&position);
         self.taken.remove(&position);
         self.waiting.insert(position);
+        was_last
     }
 }

@@ -257,12 +257,17 @@ impl Limits {
         }
     }
 
-    /// The window leaves every line. `unblocked` is told of each key that stood in one.
-    pub(super) fn close(&mut self, closing: Closing<'_>, unblocked: &mut dyn FnMut(Id)) {
-        self.common.step_aside();
+    /// Every key leaves its lines, since its item may be unwanted now. `unblocked` is told of each that was blocked.
+    pub(super) fn unblock_all(&mut self, unblocked: &mut dyn FnMut(Id)) {
         if let Some(of_keys) = &mut self.of_keys {
             of_keys.unblock_all(unblocked);
         }
+    }
+
+    /// The window leaves every line.
+    pub(super) fn close(&mut self, closing: Closing<'_>, unblocked: &mut dyn FnMut(Id)) {
+        self.common.step_aside();
+        self.unblock_all(unblocked);
         self.held.take_closed(closing).into_iter().for_each(|held| self.give_back(held));
         if closing.first_unwanted == 0 {
             // Nothing will start, so a `KeyedLimit` may as well forget these keys.

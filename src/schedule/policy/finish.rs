@@ -17,15 +17,16 @@ impl Policy {
     pub(in crate::schedule) fn retry(&mut self, slot: usize, delay: Duration) {
         let entry =
             self.clones.take(slot).expect("only a job that has a count of tries is retried");
-        if let Some(gaps) = &mut self.ending {
-            gaps.waits_again(entry.position);
-        }
+        let wants_fewer = self.ending.as_mut().is_some_and(|gaps| gaps.waits_again(entry.position));
         self.waiting.back_off(slot, entry, delay);
         self.try_key_again(entry.key);
         if let Some(merging) = &mut self.merging {
             merging.items.waits_again(entry.item);
         }
         if let Some(limits) = &mut self.limits {
+            if wants_fewer {
+                limits.unblock_all(&mut |key| self.waiting.unblock(key));
+            }
             limits.retried(slot);
         }
     }

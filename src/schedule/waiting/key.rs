@@ -142,9 +142,10 @@ impl Key {
         totals.paused = totals.paused - before.paused + after.paused;
     }
 
+    /// None of its items waits.
     #[inline]
     pub(super) fn state(&self) -> KeyIs {
-        if self.waiting > 0 || self.running > 0 {
+        if self.running > 0 {
             KeyIs::InUse
         } else if self.is_in_gap || self.back_offs > 0 {
             KeyIs::Paused

@@ -5,7 +5,7 @@ use futures_inflight::SharedLimit;
 use tokio::time::Instant;
 
 use super::{each, key_0_taken, keyed};
-use crate::support::{Fault, Task, Timeline, Waiter, assert_panics, at_once, ms};
+use crate::support::{Fault, Task, Timeline, Waiter, again, assert_panics, at_once, ms};
 
 #[tokio::test(start_paused = true)]
 async fn a_drain_leaves_a_waiting_key_behind_and_running_jobs_hold_their_weight_to_the_end() {
@@ -84,4 +84,18 @@ fn a_key_that_panics_for_want_of_a_timer_leaves_its_line_with_the_window() {
     assert_panics(&["runtime"], || task.poll(&mut window));
     drop(window);
     assert_eq!([0, 1].map(|key| limits.get(&key).waiters()), [0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_leaves_its_line_when_a_retry_means_that_a_drain_needs_it_no_more() {
+    let (limits, clock) = (each(1), Timeline::new(50).lasts(20, 100).fails(10, 1));
+    let _held = at_once(&limits.get(&0), 1);
+    let window = keyed(&clock, [20, 0, 10]).limit_shared_per_key(&limits).buffer_ordered(3);
+    let mut window = window.retry_when(again(5)).drain_on(clock.until(20));
+    for (time, waiters) in [(40, 1), (60, 0)] {
+        clock.run_until(time, &mut window).await;
+        assert_eq!(limits.get(&0).waiters(), waiters, "at {time}");
+    }
+    assert_eq!(window.by_ref().collect::<Vec<_>>().await, [Ok(20)]);
+    assert_eq!(window.into_waiting(), [0, 10]);
 }

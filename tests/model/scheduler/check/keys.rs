@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use futures_inflight::End;
-
 use super::batch::{Batch, Entry, State};
 use super::{Checker, Watched};
 use crate::scheduler::case::{MOST_KEYS, Spec};
@@ -98,17 +96,6 @@ impl Batch<'_> {
             }
         }
         firsts
-    }
-
-    /// The items that a drain wanted until a later one was to be retried. Their keys stay in line until
-    /// their turn comes.
-    pub fn stranded(&self) -> impl Iterator<Item = usize> {
-        let can_be =
-            self.end == Some(End::Drained) && self.spec.ordered && !self.spec.key_shares.is_empty();
-        let last_retry =
-            self.entries.iter().rposition(|it| it.state == State::Waiting && it.tries > 0);
-        (self.barrier..last_retry.filter(|_| can_be).unwrap_or(0))
-            .filter(|&it| self.entries[it].state == State::Waiting)
     }
 
     /// The items that a key may still stand for while its window takes no turn, although a higher one has

@@ -43,9 +43,8 @@ impl Checker<'_> {
             let is_astir =
                 seen.is_attended && woken.is_none_or(|it| self.sleeper(last, it).is_none());
             let own = batch.spec.key_shares.len();
-            let left_over = batch.stranded().chain(
-                batch.overtaken().filter(|_| own > 0 && (!seen.is_attended || batch.is_full())),
-            );
+            let left_over =
+                batch.overtaken().filter(|_| own > 0 && (!seen.is_attended || batch.is_full()));
             for position in batch.firsts().into_iter().chain(left_over).filter(|_| !seen.is_gone) {
                 let key = Some(batch.entries[position].item.key);
                 let needs = batch.needs(position).into_iter().enumerate();
