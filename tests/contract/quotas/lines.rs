@@ -236,6 +236,21 @@ async fn many_that_wait_for_another_limit_do_not_hide_a_late_sleeper_behind_them
 }
 
 #[tokio::test(start_paused = true)]
+async fn sleepers_that_hid_a_late_one_pass_on_the_search_when_they_wait_for_another_limit() {
+    let (t, rate, closed) = (Timeline::new(0), SharedLimit::rate(30, ms(100)), SharedLimit::new(0));
+    drop(at_once(&rate, 21));
+    t.until(50).await;
+    drop(at_once(&rate, 9));
+    for _ in 0..20 {
+        drop(queue(&t, rate.acquire(1).and(&closed, 1)).await);
+    }
+    let leaves = Waiter::in_line(&rate, 1);
+    let last = queue(&t, rate.acquire(1)).await;
+    drop(leaves);
+    assert_eq!(served([last]).await, [100]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn those_who_leave_wake_only_sleepers_that_are_late_and_not_all_of_them_again() {
     let t = Timeline::new(0);
     let rate = staggered_rate(&t, 6).await;
