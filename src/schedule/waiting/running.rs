@@ -26,10 +26,15 @@ impl Waiting {
         gap: Duration,
     ) -> u64 {
         if let Some(key) = key {
-            let begins_gap = self.run(key, slot, gap);
-            self.keys.start_arrival(key, begins_gap);
+            self.start_arrival_of_key(key, slot, gap);
         }
         self.next_position()
+    }
+
+    #[inline(never)]
+    fn start_arrival_of_key(&mut self, key: Id, slot: usize, gap: Duration) {
+        let begins_gap = self.run(key, slot, gap);
+        self.keys.start_arrival(key, begins_gap);
     }
 
     /// Returns whether a gap follows this start.
