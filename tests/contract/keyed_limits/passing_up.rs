@@ -192,3 +192,15 @@ async fn an_earlier_stage_that_had_not_waited_before_leaves_its_lines_at_a_hando
         assert_eq!(clock.run(pipeline).await, (vec![Ok(10)], 60));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_stage_returns_to_a_key_s_line_and_a_common_one_after_a_handover() {
+    let (limits, common, clock) = (each(1), SharedLimit::new(1), Timeline::new(10));
+    let _held = at_once(&limits.get(&0), 1);
+    let first = keyed(&clock, [20, 0, 10]).limit_shared_per_key(&limits).limit_shared(&common);
+    let mut pipeline = first.buffer_completed(9).stage(clock.maker()).buffer_completed(9);
+    clock.run_until(5, &mut pipeline).await;
+    common.set_capacity(0);
+    assert_eq!(clock.run_until(25, &mut pipeline).await, [Ok(20)]);
+    assert_eq!((limits.get(&0).waiters(), common.waiters()), (1, 1));
+}
