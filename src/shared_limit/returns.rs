@@ -34,8 +34,7 @@ impl Returns {
 
     /// Changes nothing, since the caller may be outside the runtime whose clock counts.
     pub(super) fn out_at(&self, now: Instant) -> u128 {
-        let back = self.log.partition_point(|entry| entry.at <= now);
-        self.taken.wrapping_sub(self.total_before(back))
+        self.taken.wrapping_sub(self.total_before(self.count_until(now)))
     }
 
     /// When at most `most` is out. `None` if that is so already.
